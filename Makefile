@@ -15,9 +15,11 @@ lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 benchmark: .venv/installed-dev browser
 	$(BIN)/pip install -q -c constraints.txt -e '.[benchmark]'
+	$(BIN)/pytest tests/test_eos_export.py
 	$(BIN)/python -m tests.benchmarks
 
 # The page's tests use Chromium from PATH, or else Playwright's own.

@@ -7,16 +7,18 @@ import panel as pn
 from markupsafe import Markup
 from panel.io.resources import get_dist_path
 
-import dashboard.dropper  # noqa: F401 - the browser must know its model before a view uses it
-from dashboard import html, query, sidebar
-from dashboard.bands import BandPlot
-from dashboard.header import Header
-from dashboard.layout import column, filling, row
-from dashboard.link import Link
-from dashboard.observations import CatalogueList, OwnList
-from dashboard.sketch import Sketch
-from dashboard.state import Session
-from dashboard.summary import Summary
+import dashboard.controls.dropper  # noqa: F401 - the browser must know its model before a view uses it
+from dashboard.controls import sidebar
+from dashboard.controls.header import Header
+from dashboard.controls.link import Link
+from dashboard.controls.observations import CatalogueList, OwnList
+from dashboard.plots.bands import BandPlot
+from dashboard.plots.sketch import Sketch
+from dashboard.plots.summary import Summary
+from dashboard.runtime import html
+from dashboard.runtime.layout import column, filling, row
+from dashboard.state import query
+from dashboard.state.session import Session
 from dashboard.views.base import View
 from dashboard.views.posterior import PosteriorView
 
@@ -120,9 +122,9 @@ def create_page() -> pn.Column:
     pn.state.on_session_destroyed(lambda context: session.close())
     page = Shell(session).page
     for link in pn.state.session_args.get("lesson", [])[:1]:
-        from dashboard.coach import LessonCoach
+        from dashboard.controls.coach import LessonCoach
         from engine.teaching.lessons import lesson_from_link
 
-        with session.telling():
+        with session.reporting_mistakes():
             LessonCoach(session, lesson_from_link(link.decode(errors="replace")))
     return page

@@ -8,7 +8,7 @@ import time
 import typer
 
 import engine
-from dashboard.memory import keep_returning_memory
+from dashboard.runtime.memory import keep_returning_memory
 from engine.cli.output import progress_bar
 
 _FIRST_PAGE_S = 5
@@ -63,8 +63,8 @@ def _warm() -> None:
         exact_posterior(engine.Campaign.today(), progress).to_dict()
     time.sleep(max(started + _FIRST_PAGE_S - time.monotonic(), 0))
     draws = library("gp")
-    draws.log_likelihood(GaussianStar(1.4, 0.1, 12, 1), False)
+    draws.log_likelihood(GaussianStar(1.4, 0.1, 12, 1))
     for source in catalogue().source:
         for analysis in source.analysis:
-            draws.log_likelihood(source.observation(analysis.key).measurement, False)
+            draws.log_likelihood(source.observation(analysis.key).likelihood)
     engine.solve("APR4")

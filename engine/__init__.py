@@ -9,36 +9,86 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from engine.api import central, compare_priors, infer, inspect, rank, solve
+    from engine.api import central, compare_priors, infer, inspect, quantities, rank, solve
     from engine.campaign import Campaign
+    from engine.core.errors import EoscopeError, InputError, NoAnswerError
+    from engine.draws.draws import Draws
+    from engine.draws.quantities import quantity
+    from engine.draws.weighted import Band
     from engine.eos.tables import Eos
-    from engine.errors import EoscopeError, InputError, NoAnswerError
-    from engine.inference.posterior import Band, Posterior
+    from engine.inference.posterior import Posterior
+    from engine.planning.comparisons import compare, exposure_curve, try_plan
+    from engine.planning.forecast import forecast
+    from engine.planning.gain import expected_gain
+    from engine.planning.next_star import Pulsar
+    from engine.planning.objectives import Objective
+    from engine.planning.plan import best_plan
+    from engine.planning.precision import Errors, at_precision
+    from engine.planning.search import search
+    from engine.priors.prior import Prior
     from engine.stars.single import Solution
 
 __all__ = [
     "Band",
     "Campaign",
+    "Draws",
     "Eos",
     "EoscopeError",
+    "Errors",
     "InputError",
     "NoAnswerError",
+    "Objective",
     "Posterior",
+    "Prior",
+    "Pulsar",
     "Solution",
+    "at_precision",
+    "best_plan",
     "central",
+    "compare",
     "compare_priors",
+    "expected_gain",
+    "exposure_curve",
+    "forecast",
     "infer",
     "inspect",
+    "quantities",
+    "quantity",
     "rank",
+    "search",
     "solve",
+    "try_plan",
 ]
 
-_MODULES = ["errors", "eos.tables", "campaign", "stars.single", "api", "inference.posterior"]
+_MODULES = {
+    "api": "central compare_priors infer inspect quantities rank solve",
+    "campaign": "Campaign",
+    "core.errors": "EoscopeError InputError NoAnswerError",
+    "draws.draws": "Draws",
+    "draws.quantities": "quantity",
+    "draws.weighted": "Band",
+    "eos.tables": "Eos",
+    "inference.posterior": "Posterior",
+    "planning.comparisons": "compare exposure_curve try_plan",
+    "planning.forecast": "forecast",
+    "planning.gain": "expected_gain",
+    "planning.next_star": "Pulsar",
+    "planning.objectives": "Objective",
+    "planning.plan": "best_plan",
+    "planning.precision": "Errors at_precision",
+    "planning.search": "search",
+    "priors.prior": "Prior",
+    "stars.single": "Solution",
+}
 
 
 def __getattr__(name: str) -> Any:
-    """Import on first use, so that a light module such as `engine.units` stays light."""
-    if name not in __all__:
-        raise AttributeError(f"module 'engine' has no attribute {name!r}")
-    modules = (import_module(f"engine.{module}") for module in _MODULES)
-    return next(getattr(module, name) for module in modules if hasattr(module, name))
+    """Import on first use, so that the command starts at once."""
+    for module, names in _MODULES.items():
+        if name in names.split():
+            return getattr(import_module(f"engine.{module}"), name)
+    raise AttributeError(f"module 'engine' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

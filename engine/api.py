@@ -8,19 +8,21 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from engine.campaign import Campaign
+from engine.core.errors import InputError, one_of
+from engine.core.messages import checked
+from engine.core.tables import DataTable, Listing
+from engine.core.tasks import Progress
+from engine.draws.quantity import QUANTITIES
 from engine.eos.named import NAMED, named_eos
-from engine.eos.priors import PRIORS
 from engine.eos.tables import Eos
-from engine.errors import InputError, one_of
-from engine.inference.draws import Progress
 from engine.inference.posterior import Posterior
-from engine.inference.smc import best_posterior
-from engine.messages import checked
+from engine.inference.smc.refinement import best_posterior
+from engine.priors.prior import Prior, find_prior
 from engine.stars.single import Solution, solve_eos
 
 if TYPE_CHECKING:
-    from engine.inference.central import CentralResult
-    from engine.inference.ranking import PriorVerdict, Verdict
+    from engine.inference.central.centres import CentralResult
+    from engine.inference.ranking import PriorComparison, Ranking
 
 METHODS = ("exact", "ns-uno")
 
@@ -57,49 +59,69 @@ def as_campaign(campaign: Campaign | str | Path | None) -> Campaign:
     return campaign if isinstance(campaign, Campaign) else Campaign.load(campaign)
 
 
-def solve(eos: Eos | str | Path, **options: Any) -> Solution:
-    """The stable stars of an EoS, a named model or a table file.
+def solve(eos: Solution | Eos | str | Path, **options: Any) -> Solution:
+    """The stable stars of an EoS, a named model, a table file, or a file with an M-R curve.
 
     `options` override how a file is read: see `EosOptions`.
     """
-    return solve_eos(as_eos(eos, **options))
-
-
-def as_eos(eos: Eos | str | Path, **options: Any) -> Eos:
-    if isinstance(eos, Eos):
-        return eos
+    if isinstance(eos, Solution | Eos):
+        return eos if isinstance(eos, Solution) else solve_eos(eos)
     if isinstance(eos, str) and not (options or os.path.lexists(eos) or {".", os.sep} & set(eos)):
-        return named_eos(eos)
+        return solve_eos(named_eos(eos))
+    from engine.campaign.loading import read_curve
     from engine.eos.readers import EosOptions, read_eos
 
+    if not options and (curve := read_curve(Path(eos))):
+        return curve.solve()
     reading = read_eos(Path(eos), checked(EosOptions, options))
-    return replace(reading.eos, notes=(f"Read as {reading.summary}.", *reading.eos.notes))
+    return solve_eos(
+        replace(reading.eos, notes=(f"Read as {reading.summary}.", *reading.eos.notes))
+    )
 
 
 def inspect(file: str | Path, **options: Any) -> dict[str, Any]:
     """How an observation file is read, and its stars' quantiles. See `ReadOptions`."""
-    from engine.loading import describe, read
+    from engine.campaign.loading import describe, read
 
     return describe(Path(file).name, read(Path(file), **options))
 
 
 def rank(
-    campaign: Campaign | str | Path | None = None, models: Iterable[Eos | str | Path] = ()
-) -> list["Verdict"]:
+    campaign: Campaign | str | Path | None = None,
+    models: Iterable[Solution | Eos | str | Path] = (),
+) -> "Ranking":
     """`models` and the campaign's own, best first; if there are none, all the named ones."""
     from engine.inference import ranking
 
     campaign = as_campaign(campaign)
-    solutions = [*campaign.solutions, *map(solve, models)]
+    solutions = [
+        *campaign.solutions,
+        *map(solve, [models] if isinstance(models, str | Path) else models),
+    ]
     return ranking.rank(campaign, solutions or [solve_eos(named_eos(name)) for name in NAMED])
 
 
 def compare_priors(
     campaign: Campaign | str | Path | None = None,
-    priors: Iterable[str] = tuple(PRIORS),
+    priors: Iterable[str | Path | Prior] | None = None,
     progress: Progress | None = None,
-) -> list["PriorVerdict"]:
-    """The posterior and evidence of the same observations under each prior."""
+) -> "PriorComparison":
+    """The posterior and evidence of the same observations under each prior: by default ours,
+    and the campaign's own."""
     from engine.inference import ranking
 
     return ranking.compare_priors(as_campaign(campaign), priors, partial(infer, progress=progress))
+
+
+def quantities(campaign: Campaign | str | Path | None = None) -> Listing:
+    """The names that a constraint, an objective or `draws[...]` can use, with the parameters of the
+    campaign's prior."""
+    prior = find_prior(as_campaign(campaign).prior)
+    rows = [
+        (key, each.argument.key if each.argument else None, each.unit, each.about)
+        for key, each in QUANTITIES.items()
+    ]
+    rows += [
+        (key, None, "", f"A parameter of {prior}.") for key in prior.origin.parameter_names or ()
+    ]
+    return Listing(DataTable(("quantity", "function_of", "unit", "about"), tuple(rows)))

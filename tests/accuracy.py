@@ -11,7 +11,7 @@ def draw_errors(draws):
 
     R(M) is vertical at the ends of twin branches, so their outer 0.5% in mass is left out.
     """
-    errors = np.zeros((len(draws.ticket), 3))
+    errors = np.zeros((len(draws.uniform), 3))
     for draw, row in enumerate(errors):
         n, eps, p = (column[draw] for column in vars(draws.tables).values())
         fine = solve_eos(Eos.from_rows("", eps, p, n)).curves

@@ -1,8 +1,11 @@
 import numpy as np
 import pytest
 
+from engine.draws.quantity import QUANTITIES
 from engine.eos.piecewise import piecewise_polytrope
 from engine.eos.tables import Eos
+from engine.inference.library import library
+from engine.priors.prior import PRIORS
 
 
 @pytest.fixture(scope="session")
@@ -19,3 +22,28 @@ def twin_eos():
         ),
         np.concatenate([sly.p_mev_fm3[below], [50], p]),
     )
+
+
+@pytest.fixture
+def own_quantities():
+    """Quantities that a test adds go with it."""
+    before = dict(QUANTITIES)
+    yield
+    QUANTITIES.clear()
+    QUANTITIES.update(before)
+
+
+@pytest.fixture
+def empty_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("EOSCOPE_CACHE", str(tmp_path / "cache"))
+    return tmp_path / "cache"
+
+
+@pytest.fixture(scope="module")
+def small_priors_apart(tmp_path_factory):
+    """A cache of its own for a test's priors, which would otherwise push out the user's."""
+    for name in PRIORS:
+        library(name)  # opened now, from the usual cache
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("EOSCOPE_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield

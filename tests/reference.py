@@ -7,6 +7,8 @@ from scipy.integrate import solve_ivp
 from scipy.optimize import minimize_scalar
 
 KM2_PER_MEV_FM3 = 1.3238333e-6
+# The chance of a miss by four standard errors, which is the least that a statistical test allows.
+FOUR_SIGMA = 6.3e-5
 KM_PER_MSUN = 1.4766250
 
 

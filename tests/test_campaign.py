@@ -8,7 +8,9 @@ import numpy as np
 import pytest
 
 import engine
-from engine import Campaign, InputError, links
+from engine import Campaign, InputError
+from engine.campaign import links
+from engine.draws.draws import Draws
 from engine.eos.piecewise import piecewise_polytrope
 from engine.observations.regions import ellipse_ring, marginal_quantiles
 from engine.teaching.lessons import parse_lesson
@@ -77,7 +79,7 @@ def test_a_saved_campaign_is_self_contained_and_identical(folder, tmp_path):
     for copy in (Campaign.load(tmp_path / "saved.toml"), links.unpack(links.pack(campaign))):
         assert copy == campaign
         assert engine.infer(copy).to_dict() == engine.infer(campaign).to_dict()
-    assert [solution.eos.name for solution in campaign.solutions] == ["DD2", "mine"]
+    assert [solution.name for solution in campaign.solutions] == ["DD2", "mine"]
     assert campaign.solutions[1].r14_km == pytest.approx(11.70596, rel=2e-4)
 
 
@@ -230,9 +232,9 @@ def test_an_edited_campaign_works_or_gives_our_error(saved_lines, value):
         except InputError:
             continue
         for observation in campaign.observed:
-            found = observation.measurement.log_likelihood(curves, np.float32([2.05]), 0.5)
+            found = observation.likelihood.log_likelihood(Draws(curves), 0.5)
             assert not np.isnan(found).any(), line
-            observation.measurement.rings(0.68)
+            observation.likelihood.rings(0.68)
 
 
 @needs_data
@@ -251,7 +253,7 @@ def test_the_j0437_contour_agrees_with_its_samples():
 @needs_data
 def test_a_density_grid_keeps_its_quantiles():
     (observation,) = Campaign().add(file=FORMATS / "1702_D_X_int.o2").observed
-    mass, radius = marginal_quantiles(observation.measurement.grid, [0.16, 0.5, 0.84])
+    mass, radius = marginal_quantiles(observation.likelihood.grid, [0.16, 0.5, 0.84])
     assert mass == pytest.approx([1.605, 1.787, 1.913], abs=0.01)
     assert radius == pytest.approx([12.05, 12.35, 12.65], abs=0.05)
 

@@ -9,7 +9,7 @@ import pytest
 from typer.testing import CliRunner
 
 import engine
-from dashboard.cli import app
+from engine.cli import app
 from engine.cli.output import READ_OPTIONS
 from engine.eos.piecewise import piecewise_polytrope
 from engine.eos.readers import EosOptions

@@ -8,11 +8,11 @@ import pytest
 import torch
 
 from engine.campaign import Campaign
-from engine.cluster import seeded_map
-from engine.errors import Cancelled, InputError
-from engine.planning.forecast import forecast
+from engine.core.cluster import seeded_map
+from engine.core.errors import Cancelled, InputError
+from engine.planning.forecast.run import forecast
 from engine.validation.ns_uno import report
-from engine.validation.results import run_parts
+from engine.validation.suite import run_parts
 
 
 @pytest.fixture(scope="module")
@@ -84,7 +84,7 @@ def test_a_forecast_is_the_same_on_a_cluster_that_loses_a_worker(cluster):
 
 def test_a_missing_scheduler_is_a_plain_mistake(monkeypatch):
     pytest.importorskip("distributed")
-    monkeypatch.setattr("engine.cluster._CONNECT_S", 0.2)
+    monkeypatch.setattr("engine.core.cluster._CONNECT_S", 0.2)
     with socket.socket() as ours:
         ours.bind(("127.0.0.1", 0))  # held but not listening
         for address in (f"tcp://127.0.0.1:{ours.getsockname()[1]}", ""):

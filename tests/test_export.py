@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import engine
-from engine.export import EXPORTS, table_csv
+from engine.report.export import EXPORTS, table_csv
 from tests import reference
 
 NAME = '=1+1,@x;-2 "<b>$a_1$</b>'

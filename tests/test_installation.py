@@ -16,7 +16,8 @@ import pytest
 from typer.testing import CliRunner
 
 import engine
-from dashboard.cli import app
+from engine.cli import app
+from engine.draws.quantities import SUMMARIES
 from tests.browser import server
 
 ROOT = Path(__file__).parents[1]
@@ -28,7 +29,7 @@ def blocks(page, language):
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_examples_in_the_manual_run(page, tmp_path, monkeypatch):
+def test_examples_in_the_manual_run(page, tmp_path, monkeypatch, own_quantities):
     """Python blocks, campaign files and `console` blocks, beside the files that they name."""
     shutil.copytree(ROOT / "assets/campaigns", tmp_path / "assets/campaigns")
     monkeypatch.chdir(tmp_path)
@@ -50,7 +51,7 @@ def test_examples_in_the_manual_run(page, tmp_path, monkeypatch):
 
 
 def test_the_readmes_radius_is_todays():
-    text = engine.inference.quantities.SUMMARIES["r14_km"].interval_text
+    text = SUMMARIES["r14_km"].interval_text
     assert text(engine.infer().intervals()["r14_km"]) in PAGES[0].read_text()
 
 

@@ -8,14 +8,16 @@ import pytest
 
 import engine
 from engine import Campaign
-from engine.inference import library as libraries
+from engine.core.remembering import Remembered
 from engine.inference.exact import weigh
-from engine.inference.library import Library, build_ensemble, library
-from engine.inference.smc import Effort, refined_posterior
+from engine.inference.library import Library, library
+from engine.inference.smc.refinement import Effort, refined_posterior
 from engine.neural.cinn.cores import envelope
 from engine.observations.kinds import PulsarMass
+from engine.observations.likelihood import MassPrior
 from engine.observations.regions import ellipse_ring
-from engine.remembering import Remembered
+from engine.priors.families import FAMILIES
+from engine.priors.sampling import sample_family
 
 
 @pytest.fixture
@@ -55,8 +57,8 @@ def test_nothing_of_a_campaign_outlives_it():
     engine.infer(campaign).bands()
     for method in ("exact", "cinn"):
         envelope(campaign, method)
-    held = [each.measurement for each in campaign.observed]
-    held += [library("gp").log_likelihood(each, False) for each in held]
+    held = [each.likelihood for each in campaign.observed]
+    held += [library("gp").log_likelihood(each) for each in held]
     held += [each.draws for each in engine.central(campaign).stars]
     watched = list(map(weakref.ref, held))
     del campaign, held
@@ -77,13 +79,18 @@ def test_a_refinement_serves_other_targets_and_goes_with_its_campaign():
 
 def test_an_edit_of_a_large_campaign_computes_one_likelihood(monkeypatch):
     masses = [{"mass_msun": mass, "sigma_mass_msun": 0.1} for mass in np.linspace(1, 1.3, 300)]
-    campaign, draws = Campaign.today().without("J0614"), Library(build_ensemble("gp", 3000, 0))
+    campaign, draws = (
+        Campaign.today().without("J0614"),
+        Library(sample_family(FAMILIES["gp"], 3000, 0)),
+    )
     campaign = campaign.replace(observation=[*campaign.observation, *masses])
     campaign = campaign.add(source="J0740", analysis="mass")
     weigh(draws, campaign, campaign.observed)
-    computed, original = set(), libraries.log_likelihood
+    computed, original = set(), MassPrior.log_likelihood
     monkeypatch.setattr(
-        libraries, "log_likelihood", lambda one, *rest: computed.add(one) or original(one, *rest)
+        MassPrior,
+        "log_likelihood",
+        lambda self, one, some: computed.add(one) or original(self, one, some),
     )
     edited = campaign.add(mass_msun=1.9, sigma_mass_msun=0.05)
     weigh(draws, edited, edited.observed)

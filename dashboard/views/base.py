@@ -4,8 +4,8 @@ from typing import Any, ClassVar
 
 from panel.viewable import Viewer
 
-from dashboard.bands import BandPlot
-from dashboard.state import Session
+from dashboard.plots.bands import BandPlot
+from dashboard.state.session import Session
 
 
 class View(Viewer):

@@ -7,15 +7,15 @@ from typing import Any
 from markupsafe import Markup
 
 import engine
-from dashboard import html
-from dashboard.forms import heading
-from dashboard.layout import column
-from dashboard.state import Session
+from dashboard.controls.forms import heading
+from dashboard.runtime import html
+from dashboard.runtime.layout import column
+from dashboard.state.session import Session
 from dashboard.views.base import View
 from engine.campaign import Campaign
 from engine.eos.named import NAMED, named_eos
 from engine.inference.exact import exact_posterior
-from engine.inference.ranking import PriorVerdict, Verdict, compare_priors, percent
+from engine.inference.ranking import PriorComparison, Verdict, compare_priors, percent
 
 _RULED_OUT = 0.99
 _MODELS_HELP = (
@@ -87,10 +87,10 @@ def _ranking(campaign: Campaign, verdicts: list[Verdict]) -> Markup:
             for s in verdict.shares
         ]
         checks = [
-            "pass" if passes else html.tag("span", "fail", "bad")
-            for passes in (verdict.passes_chiral_eft, verdict.pqcd_weight > 0)
+            {True: "pass", False: html.tag("span", "fail", "bad"), None: "–"}[passes]
+            for passes in (verdict.passes_chiral_eft, verdict.passes_pqcd)
         ]
-        mmax = f"{'' if solution.turns_over else '> '}{solution.heaviest_msun:.2f}"
+        mmax = f"{'' if solution.mmax_msun else '> '}{solution.heaviest_msun:.2f}"
         radius = f"{solution.r14_km:.2f}" if solution.r14_km else "–"
         scores = [_signed(verdict.log_likelihood), html.tag("b", _signed(verdict.log_bayes_factor))]
         rows.append([label, mmax, radius, *scores, *shares, *checks])
@@ -102,7 +102,7 @@ def _ranking(campaign: Campaign, verdicts: list[Verdict]) -> Markup:
     )
 
 
-def _priors(verdicts: list[PriorVerdict]) -> Markup:
-    header, *rows = PriorVerdict.table(verdicts)
+def _priors(verdicts: PriorComparison) -> Markup:
+    header, *rows = verdicts.text_rows()
     problems = (html.tag("p", f"{v.prior}: {v.problem}", "muted") for v in verdicts if v.problem)
     return html.table(header, rows) + html.join(problems)

@@ -5,18 +5,18 @@ from typing import Any
 
 from markupsafe import Markup
 
-from dashboard import html
-from dashboard.canvas import Canvas, Shape
-from dashboard.forms import Field, heading
-from dashboard.layout import filling
-from dashboard.results import Result
-from dashboard.state import Session
+from dashboard.controls.forms import Field, heading
+from dashboard.plots.canvas import Canvas, Shape
+from dashboard.runtime import html
+from dashboard.runtime.layout import filling
+from dashboard.runtime.work import Job
+from dashboard.state.results import Result
+from dashboard.state.session import Session
 from dashboard.views.base import View
-from dashboard.work import Job
-from engine.errors import NoAnswerError
-from engine.inference.central import CentralResult
+from engine.core.errors import NoAnswerError
+from engine.inference.central.centres import CentralResult
 from engine.neural.cinn.cores import central, envelope
-from engine.style import CORE_VIEWS, POSTERIOR_COLOUR, PRIOR_COLOUR, colours
+from engine.report.style import CORE_VIEWS, POSTERIOR_COLOUR, PRIOR_COLOUR, colours
 
 _ENVELOPE_COLOUR = "#a07800"
 _PRESSURE_HELP = (

@@ -3,12 +3,13 @@
 from functools import partial
 from typing import Any
 
-from dashboard import html
-from dashboard.forms import heading
-from dashboard.layout import download, scrolling, wrapping
-from dashboard.state import Session
+from dashboard.controls.forms import Field, Form, heading
+from dashboard.runtime import html
+from dashboard.runtime.layout import download, scrolling, wrapping
+from dashboard.state.session import Session
 from dashboard.views.base import View
-from engine.export import EXPORTS
+from engine.report.eos_export import eos_bytes
+from engine.report.export import EXPORTS
 
 _LABELS = {
     "bands.csv": "Bands (CSV)",
@@ -20,10 +21,13 @@ _LABELS = {
     "figure.png": "Figure (PNG)",
     "sources.bib": "Citations (BibTeX)",
 }
+_CODES = {"lalsuite.zip": "LALSuite and bilby", "nmma.zip": "NMMA", "jester.npz": "jester"}
+_FOR_CODES = "A thousand EoS of the posterior, crust included, as another code reads them."
 
 
 _CAMPAIGN = (
-    "One file with every observation, table and setting. This page's address holds the same, so "
+    "One file with every observation, table and setting; a set of EoS is only named. This "
+    "page's address holds the same, so "
     "copying it shares your work."
 )
 _POSTERIOR = "Each file states its units, settings, version and the papers to cite."
@@ -39,6 +43,13 @@ class ExportView(View):
             download(label, f"eoscope-{name}", partial(self._make, name))
             for name, label in _LABELS.items()
         ]
+        self._for_codes = {
+            name: download(label, f"eoscope-{name}", partial(self._make, name))
+            for name, label in _CODES.items()
+        }
+        self._weights = Form(
+            {"weighted": Field("Distinct EoS, with weights", False)}, margin=(0, 6)
+        )
         save = download(
             "Save campaign",
             "campaign.toml",
@@ -54,15 +65,26 @@ class ExportView(View):
             wrapping(save),
             _text("Posterior", _POSTERIOR),
             wrapping(*self._buttons),
+            _text("For other codes", _FOR_CODES),
+            self._weights,
+            wrapping(*self._for_codes.values()),
         )
 
     def refresh(self) -> None:
-        for button in self._buttons:
-            button.disabled = not (self.session.result and self.session.result.posterior)
+        posterior = self.session.result and self.session.result.posterior
+        for button in [*self._buttons, *self._for_codes.values()]:
+            button.disabled = not posterior
+        self._for_codes["lalsuite.zip"].disabled = not (
+            posterior and posterior.ensemble.has_pressures
+        )
 
     def _make(self, name: str) -> bytes:
         result = self.session.result
         assert result and result.posterior
+        if name in _CODES:
+            return eos_bytes(
+                result.posterior, name.split(".")[0], weighted=self._weights["weighted"]
+            )
         return EXPORTS[name](result.posterior, result.request.level)
 
 

@@ -5,10 +5,10 @@ from typing import Any
 
 from markupsafe import Markup
 
-from dashboard import html
-from dashboard.coach import GameCoach, LessonCoach
-from dashboard.layout import column
-from dashboard.state import Session
+from dashboard.controls.coach import GameCoach, LessonCoach
+from dashboard.runtime import html
+from dashboard.runtime.layout import column
+from dashboard.state.session import Session
 from dashboard.views.base import View
 from engine.teaching.lessons import Lesson, shipped_lessons
 

@@ -4,17 +4,18 @@ from typing import Any
 
 from markupsafe import Markup
 
-from dashboard import html
-from dashboard.canvas import Shape
-from dashboard.dropper import Dropper
-from dashboard.layout import scrolling
-from dashboard.previews import Preview, preview
-from dashboard.state import Session
+from dashboard.controls.dropper import Dropper
+from dashboard.plots.canvas import Shape
+from dashboard.runtime import html
+from dashboard.runtime.layout import scrolling
+from dashboard.state.session import Session
 from dashboard.views.base import View
+from dashboard.views.previews import Preview, preview
 from engine.campaign import Campaign
-from engine.embedded import OwnModel
+from engine.campaign.embedded import Model
 from engine.files import MAX_BYTES
-from engine.style import OWN_COLOURS
+from engine.priors.prior import Prior
+from engine.report.style import OWN_COLOURS
 from engine.teaching.lessons import Lesson
 
 _TITLES = {
@@ -24,7 +25,11 @@ _TITLES = {
     ),
     "table": (
         "Load an EoS table",
-        "CompOSE as a zip, LALSuite, RNS, LORENE, CSV or plain columns.",
+        "CompOSE as a zip, LALSuite, RNS, LORENE, CSV or plain columns; or a mass–radius curve.",
+    ),
+    "set": (
+        "Load a set of EoS as the prior",
+        "A zip or tar of tables or of mass–radius curves, or an HDF5 or npz file.",
     ),
     "campaign": ("Open a campaign", "A .toml file as eoscope saves it. Undo brings this one back."),
     "lesson": ("Load a lesson", "A .toml file: start from a copy of one of ours."),
@@ -71,7 +76,9 @@ class LoadView(View):
         self._read()
 
     def _set_option(self, action: html.Action) -> None:
-        self._options[action["key"]] = action["value"]
+        self._options[action["key"]] = (
+            "yes" * action["value"] if isinstance(action["value"], bool) else action["value"]
+        )
         self._read()
 
     def _read(self) -> None:
@@ -98,7 +105,8 @@ class LoadView(View):
 
     def _offer(self, ready: bool) -> None:
         accept = Markup('<button class="main" data-action="accept"{}>{}</button>').format(
-            " disabled" * (not ready), "Open" if self.session.task == "campaign" else "Add"
+            " disabled" * (not ready),
+            {"campaign": "Open", "set": "Use"}.get(self.session.task, "Add"),
         )
         self._buttons.put(html.tag("div", accept + html.button("Cancel"), "buttons"))
 
@@ -115,8 +123,10 @@ class LoadView(View):
             return
         if isinstance(made, Campaign):
             session.edit(made)
-        elif isinstance(made, OwnModel):
+        elif isinstance(made, Model):
             session.change(model=[*session.settled.model, made])
+        elif isinstance(made, Prior):
+            session.change(prior=made)
         elif isinstance(made, Lesson):
             session.lessons = [*session.lessons, made]
         else:

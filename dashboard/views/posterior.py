@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from dashboard.bands import BandPlot
-from dashboard.forms import Field, heading
-from dashboard.layout import filling
-from dashboard.state import Session
+from dashboard.controls.forms import Field, heading
+from dashboard.plots.bands import BandPlot
+from dashboard.runtime.layout import filling
+from dashboard.state.session import Session
 from dashboard.views.base import View
 
 _PRESSURE_HELP = (

@@ -6,21 +6,21 @@ from typing import Any
 
 from bokeh.models import ColumnDataSource, CustomJS
 
-from dashboard import html
-from dashboard.canvas import Canvas, Shape
-from dashboard.forms import Field, Form, heading
-from dashboard.layout import filling, row
-from dashboard.sketch import Relay
-from dashboard.state import Session
+from dashboard.controls.forms import Field, Form, heading
+from dashboard.plots.canvas import Canvas, Shape
+from dashboard.plots.sketch import Relay
+from dashboard.runtime import html
+from dashboard.runtime.layout import filling, row
+from dashboard.runtime.work import Job
+from dashboard.state.session import Session
 from dashboard.views.base import View
-from dashboard.work import Job
 from engine.campaign import Campaign
+from engine.core.messages import checked
 from engine.inference.ranking import percent
-from engine.messages import checked
 from engine.observations.touching import touching_level
+from engine.report.style import INTERIOR_VIEW, VIEWS, colours, model_lines
 from engine.stars.interior import Interior, nearest_interior
 from engine.stars.single import Solution
-from engine.style import INTERIOR_VIEW, VIEWS, colours, model_lines
 from engine.teaching.sandbox import CS2_LIMITS, KNOTS_FM3, Sandbox, solve_sandbox
 
 _COLOUR = "#e0320d"
@@ -112,7 +112,7 @@ class SandboxView(View):
         )
 
     def _drag(self, cs2: list[float]) -> None:
-        with self.session.telling():
+        with self.session.reporting_mistakes():
             self._dragged = checked(Sandbox, dict(self.session.sandbox) | {"cs2": cs2})
             self.session.sandbox = self._dragged
 
@@ -122,7 +122,7 @@ class SandboxView(View):
             return
         speeds = [self._form[f"cs2 {i}"] for i in range(len(KNOTS_FM3))]
         change = {"cs2": speeds} if key.startswith("cs2") else {key: value}
-        with self.session.telling():
+        with self.session.reporting_mistakes():
             self.session.sandbox = checked(Sandbox, dict(self.session.sandbox) | change)
 
     def _pick(self, mass_msun: float, radius_km: float) -> None:
@@ -148,7 +148,7 @@ class SandboxView(View):
             f"The marked star: {mass:.2f} M☉, {radius:.2f} km, {inside.p_mev_fm3[0]:.0f} MeV "
             "fm⁻³ at its centre."
         )
-        lines = html.tag("b", solution.headline) + html.tag("div", html.tag("small", star))
+        lines = html.tag("b", solution.headline()) + html.tag("div", html.tag("small", star))
         lead = html.tag("span", "Touched at level:", "muted") if fits else ""
         self._facts.put(
             html.tag("div", lines, "sandbox-facts") + html.tag("div", lead + fits, "legend")
@@ -157,5 +157,9 @@ class SandboxView(View):
 
 def _solve(sandbox: Sandbox, campaign: Campaign, point: tuple[float, float], job: Job) -> Solved:
     solution = solve_sandbox(sandbox)
-    levels = {o.name: touching_level(o.measurement, solution.curves) for o in campaign.observed}
+    levels = {
+        o.name: touching_level(o.likelihood, solution.curves)
+        for o in campaign.observed
+        if o.likelihood.stars
+    }
     return solution, nearest_interior(solution, *point), levels

@@ -4,14 +4,15 @@ from dataclasses import replace
 from importlib import import_module
 from typing import Any
 
-from dashboard import html
-from dashboard.charts import study_layout
-from dashboard.forms import Field, Form, heading
-from dashboard.layout import column
-from dashboard.state import Session
+from dashboard.controls.forms import Field, Form, heading
+from dashboard.plots.charts import study_layout
+from dashboard.runtime import html
+from dashboard.runtime.layout import column
+from dashboard.runtime.work import Job
+from dashboard.state.session import Session
 from dashboard.views.base import View
-from dashboard.work import Job
-from engine.validation.results import Report, Study, load_report
+from engine.report.charts import Study
+from engine.validation.results import Report, load_report
 
 _HELP = (
     "The networks on simulated data that they never saw, with the exact method as the referee. A "

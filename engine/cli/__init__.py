@@ -14,7 +14,9 @@ app = typer.Typer(
 )
 for command in (
     inference.infer,
+    inference.draws,
     inference.catalogue,
+    inference.quantities,
     central.central,
     eos.solve,
     eos.prior,
@@ -27,6 +29,7 @@ for command in (
     files.inspect,
     files.embed,
     inference.warm,
+    inference.cache,
     neural.train,
     neural.validate,
 ):

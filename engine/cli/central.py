@@ -4,12 +4,14 @@ from typing import Annotated
 
 import typer
 
-from engine.cli.inference import BUILDING, CampaignFile
+from engine.cli.campaigns import BUILDING, CampaignFile, Loader, with_campaign
 from engine.cli.output import JsonFlag, friendly, number, print_json, print_table, progress_bar
 
 
 @friendly
+@with_campaign
 def central(
+    load: Loader,
     campaign: CampaignFile = None,
     method: Annotated[str, typer.Option(help="cinn or exact.")] = "cinn",
     whole_density: Annotated[
@@ -21,13 +23,13 @@ def central(
     as_json: JsonFlag = False,
 ) -> None:
     """The state at each star's centre, from that observation alone."""
-    from engine.api import as_campaign
-    from engine.inference.central import QUANTITIES
-    from engine.inference.envelope import envelope_of
+    from engine.inference.central.centres import CENTRAL
+    from engine.inference.central.envelope import envelope_of
     from engine.neural.cinn import cores
 
+    chosen = load(campaign)
     with progress_bar(BUILDING) as progress:
-        found = cores.central(as_campaign(campaign), method, progress, whole_density=whole_density)
+        found = cores.central(chosen, method, progress, whole_density=whole_density)
     band = envelope_of(found) if envelope else None
     if as_json:
         print_json(found.to_dict() | ({"envelope": band.to_dict()} if band else {}))
@@ -41,7 +43,7 @@ def central(
         rows.append([star.name, star.method, *(cells if star.answered else "–––")])
     if rows:
         typer.echo("At each star's centre: the median and the 90% interval.")
-        print_table(["Star", "Method", *(quantity.label for quantity in QUANTITIES)], rows, left=2)
+        print_table(["Star", "Method", *(quantity.label for quantity in CENTRAL)], rows, left=2)
     else:
         typer.echo("No observation has both a mass and a radius.")
     for line in [*(f"{s.name}: {s.message}" for s in found.stars if s.message), *found.notes]:

@@ -6,12 +6,16 @@ from typing import Annotated
 import typer
 
 import engine
-from engine.cli.inference import BUILDING, CampaignFile
+from engine.cli.campaigns import BUILDING, CampaignFile, Loader, with_campaign
 from engine.cli.output import JsonFlag, friendly, number, print_json, print_table, progress_bar
+
+_PASSES = {True: "pass", False: "fail", None: "–"}
 
 
 @friendly
+@with_campaign
 def rank(
+    load: Loader,
     campaign: CampaignFile = None,
     model: Annotated[
         list[str] | None, typer.Option(metavar="NAME|TABLE", help="Repeat it for several.")
@@ -19,11 +23,10 @@ def rank(
     as_json: JsonFlag = False,
 ) -> None:
     """Rank equations of state by the observations: the campaign's, or else all named models."""
-    from engine.api import as_campaign
     from engine.inference.library import library
     from engine.inference.ranking import percent
 
-    chosen = as_campaign(campaign)
+    chosen = load(campaign)
     with progress_bar(BUILDING) as progress:
         library(chosen.prior, progress)
     verdicts = engine.rank(chosen, model or ())
@@ -43,8 +46,8 @@ def rank(
                 number(v.log_likelihood, 1),
                 signed(v.log_bayes_factor),
                 *(f"{signed(s.log_bayes_factor)} ({percent(s.touches_at)})" for s in v.shares),
-                "pass" if v.passes_chiral_eft else "fail",
-                f"pass ({v.pqcd_weight:.2f})" if v.pqcd_weight else "fail",
+                _PASSES[v.passes_chiral_eft],
+                _PASSES[v.passes_pqcd] + (f" ({v.pqcd_weight:.2f})" if v.pqcd_weight else ""),
             ]
             for v in verdicts
         ),
@@ -59,16 +62,17 @@ def rank(
 
 
 @friendly
-def priors(campaign: CampaignFile = None, as_json: JsonFlag = False) -> None:
+@with_campaign
+def priors(load: Loader, campaign: CampaignFile = None, as_json: JsonFlag = False) -> None:
     """The same observations under every prior, with each one's evidence."""
-    from engine.inference.ranking import PriorVerdict
 
+    chosen = load(campaign)
     with progress_bar(BUILDING) as progress:
-        verdicts = engine.compare_priors(campaign, progress=progress)
+        verdicts = engine.compare_priors(chosen, progress=progress)
     if as_json:
         print_json({"priors": [verdict.to_dict() for verdict in verdicts]})
         return
-    header, *rows = PriorVerdict.table(verdicts)
+    header, *rows = verdicts.text_rows()
     print_table(header, rows)
     for verdict in verdicts:
         if verdict.problem:

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 import engine
+from engine.cli.campaigns import given_prior
 from engine.cli.output import (
     JsonFlag,
     friendly,
@@ -34,7 +35,7 @@ def solve(
     if as_json:
         print_json(solution.to_dict())
         return
-    typer.echo(f"{solution.eos.name}: {solution.headline}")
+    typer.echo(solution.headline())
     rows = []
     for count, branch in enumerate(solution.branches, 1):
         for mass, radius, deformability in branch.every(0.1):
@@ -46,7 +47,7 @@ def solve(
 
 @friendly
 def prior(
-    family: Annotated[str, typer.Argument(help="gp, polytrope, sosi or hybrid.")],
+    family: Annotated[str, typer.Argument(help="gp, polytrope, sosi, hybrid, or FILE.py[:NAME].")],
     out: Annotated[Path, typer.Option(help="The .npz file to write.")],
     draws: Annotated[int, typer.Option(min=1, max=_MOST_DRAWS)] = 1000,
     seed: Annotated[int, typer.Option(min=0)] = 0,
@@ -55,14 +56,17 @@ def prior(
     """Write solved draws of a prior."""
     import numpy as np
 
-    from engine.eos.priors import find_prior
-    from engine.inference.draws import prior_arrays
+    from engine.priors.prior import find_prior
+    from engine.priors.sampling import sample_family
+    from engine.report.eos_export import prior_arrays
 
-    chosen = find_prior(family)
+    sampler = find_prior(given_prior(family, None, {})).origin.sampler
+    if sampler is None:
+        raise engine.InputError(f"{family} is a fixed set: expected a family or a function")
     if not out.parent.is_dir():
         raise engine.InputError(f"--out {out}: there is no folder {out.parent}")
     with progress_bar("Solving") as progress:
-        arrays = prior_arrays(chosen, draws, seed, progress)
+        arrays = prior_arrays(sample_family(sampler, draws, seed, progress))
     with out.open("wb") as file:
         np.savez(file, allow_pickle=False, **arrays)
     if as_json:

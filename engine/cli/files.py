@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 import engine
+from engine.cli.campaigns import Loader, with_campaign
 from engine.cli.output import JsonFlag, friendly, number, print_json, print_table, with_options
 
 
@@ -36,9 +37,12 @@ def inspect(file: Path, options: dict[str, object], as_json: JsonFlag = False) -
 
 
 @friendly
+@with_campaign
 def embed(
-    campaign: Path, out: Annotated[Path, typer.Option(help="The campaign file to write.")]
+    load: Loader,
+    campaign: Path,
+    out: Annotated[Path, typer.Option(help="The campaign file to write.")],
 ) -> None:
     """Save a campaign as one self-contained file, with the files that it names inside."""
-    engine.Campaign.load(campaign).save(out)
+    load(campaign).save(out)
     typer.echo(f"Wrote {out}.")

@@ -7,19 +7,19 @@ from typing import Annotated
 import typer
 
 import engine
+from engine.cli.campaigns import BUILDING, CampaignFile, Loader, with_campaign
 from engine.cli.output import JsonFlag, friendly, number, print_json, print_table, progress_bar
+from engine.priors.prior import PRIORS
 
-CampaignFile = Annotated[
-    Path | None, typer.Argument(help="A campaign file. By default, today's observations.")
-]
-BUILDING = "Solving equations of state"
+Method = Annotated[str, typer.Option(help="exact or ns-uno.")]
 
 
 @friendly
+@with_campaign
 def infer(
+    load: Loader,
     campaign: CampaignFile = None,
-    method: Annotated[str, typer.Option(help="exact or ns-uno.")] = "exact",
-    prior: Annotated[str | None, typer.Option(help="In place of the campaign's own.")] = None,
+    method: Method = "exact",
     out: Annotated[
         list[Path] | None,
         typer.Option(help="Also write a .csv, summary.csv, .json, .h5, .pdf, .svg, .png or .bib."),
@@ -28,15 +28,16 @@ def infer(
     as_json: JsonFlag = False,
 ) -> None:
     """The posterior of the equation of state."""
-    from engine.api import as_campaign
-    from engine.export import export_kind
-    from engine.inference.quantities import FRACTIONS, SUMMARIES
+    from engine.core.statistics import FRACTIONS
+    from engine.draws.quantities import SUMMARIES
+    from engine.draws.quantity import described
+    from engine.report.export import export_kind
 
-    started, chosen = time.perf_counter(), as_campaign(campaign)
     for path in out or ():
         export_kind(path)  # refuse an unknown type before the work
+    started, chosen = time.perf_counter(), load(campaign)
     with progress_bar(BUILDING) as progress:
-        posterior = engine.infer(chosen.replace(prior=prior or chosen.prior), method, progress)
+        posterior = engine.infer(chosen, method, progress)
     result = posterior.to_dict()
     result["seconds"] = time.perf_counter() - started
     for path in out or ():
@@ -46,14 +47,67 @@ def infer(
         return
     typer.echo(f"Observations: {', '.join(result['observations']) or 'none, so this is the prior'}")
     typer.echo(f"Settings: {posterior.campaign.settings_text}")
-    print_table(
-        ["", *(f"{100 * fraction:g}%" for fraction in FRACTIONS)],
-        (
-            [SUMMARIES[key].label, *(number(value, SUMMARIES[key].digits) for value in values)]
-            for key, values in posterior.summary().items()
-        ),
-    )
-    typer.echo(posterior.status_text)
+    rows = []
+    for key, values in posterior.summary().items():
+        each = SUMMARIES.get(key) or described(key)
+        rows.append([each.label, *(number(x, each.digits_for(values)) for x in values)])
+    print_table(["", *(f"{100 * fraction:g}%" for fraction in FRACTIONS)], rows)
+    for line in (posterior.status_text, *posterior.notes):
+        typer.echo(line)
+
+
+@friendly
+@with_campaign
+def draws(
+    load: Loader,
+    out: Annotated[Path, typer.Option(help="A new folder or a .zip; for jester, an .npz.")],
+    campaign: CampaignFile = None,
+    target: Annotated[
+        str, typer.Option("--for", help="lalsuite, bilby, nmma or jester.")
+    ] = "lalsuite",
+    count: Annotated[int, typer.Option("--draws", help="How many EoS.")] = 1000,
+    weighted: Annotated[
+        bool, typer.Option("--weighted", help="Distinct EoS, with a file of weights.")
+    ] = False,
+    method: Method = "exact",
+    seed: Annotated[int, typer.Option(min=0)] = 0,
+    as_json: JsonFlag = False,
+) -> None:
+    """Write the posterior's equations of state for another code."""
+    from engine.report.eos_export import check_destination
+
+    check_destination(out, target)
+    chosen = load(campaign)
+    with progress_bar(BUILDING) as progress:
+        posterior = engine.infer(chosen, method, progress)
+    written = posterior.export_eos(out, target, count, weighted, seed)
+    if as_json:
+        print_json(
+            {
+                "out": str(out),
+                "for": target,
+                "draws": written,
+                "weighted": weighted,
+                "ess": posterior.ess,
+            }
+        )
+        return
+    kind = "weighted" if weighted else "equally weighted"
+    typer.echo(f"Wrote {written:,} {kind} EoS to {out}, from {posterior.ess:,.0f} effective draws.")
+    for note in posterior.notes:
+        typer.echo(note)
+
+
+@friendly
+@with_campaign
+def quantities(load: Loader, campaign: CampaignFile = None, as_json: JsonFlag = False) -> None:
+    """The quantities and parameters that can be measured, bounded, or planned for."""
+    table = engine.quantities(load(campaign)).table()
+    if as_json:
+        print_json({"quantities": table.records()})
+        return
+    rows = ([str(cell or "") for cell in row] for row in table.rows)
+    print_table(["Quantity", "At", "Unit", ""], rows, left=4)
 
 
 @friendly
@@ -104,8 +158,9 @@ def catalogue(as_json: JsonFlag = False) -> None:
 @friendly
 def warm() -> None:
     """Build every library and kernel now, so that nothing waits later."""
-    from engine.eos.priors import PRIORS
-    from engine.warming import exercise
+    from engine.cli.warming import exercise
+
+    pass
 
     for name in PRIORS:
         with progress_bar(f"Solving the {name} library") as progress:
@@ -113,3 +168,34 @@ def warm() -> None:
     with progress_bar("Compiling the rest") as progress:
         exercise(progress)
     typer.echo("Ready.")
+
+
+@friendly
+def cache(
+    clear: Annotated[bool, typer.Option("--clear", help="Delete all of it.")] = False,
+    as_json: JsonFlag = False,
+) -> None:
+    """The solved priors that are kept on disk, most recently used first."""
+    from engine.core import store
+
+    if clear:
+        store.clear()
+    entries, folder, limit_gb = store.entries(), store.cache_folder(), store.limit_bytes() / 1e9
+    rows = [
+        {
+            "prior": each.title,
+            "size_gb": each.size_bytes / 1e9,
+            "used": time.strftime("%Y-%m-%d %H:%M", time.localtime(each.used_s)),
+        }
+        for each in entries
+    ]
+    size_gb = sum(each.size_bytes for each in entries) / 1e9
+    if as_json:
+        print_json(
+            {"folder": str(folder), "size_gb": size_gb, "limit_gb": limit_gb, "entries": rows}
+        )
+        return
+    if rows:
+        cells = ([str(row["prior"]), str(row["used"]), f"{row['size_gb']:.2f}"] for row in rows)
+        print_table(["Prior", "Last used", "GB"], cells, left=2)
+    typer.echo(f"{folder} holds {size_gb:.2f} GB, of at most {limit_gb:g}.")

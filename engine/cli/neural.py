@@ -19,7 +19,7 @@ import typer
 
 from engine.cli.output import JsonFlag, friendly, print_json, print_table, progress_bar
 from engine.cli.planning import Scheduler
-from engine.errors import InputError, one_of
+from engine.core.errors import InputError, one_of
 
 _TRAINERS = {"ns-uno": "engine.neural.ns_uno.train", "cinn": "engine.neural.cinn.train"}
 _VALIDATORS = {"ns-uno": "engine.validation.ns_uno", "cinn": "engine.validation.cinn"}

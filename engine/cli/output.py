@@ -10,7 +10,7 @@ from typing import Annotated, Any, ParamSpec
 
 import typer
 
-from engine.errors import EoscopeError
+from engine.core.errors import EoscopeError
 
 P = ParamSpec("P")
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
@@ -54,16 +54,21 @@ def with_options(reader: str) -> Callable[[Callable[..., None]], Callable[..., N
                     options[name] = int(value)
             command(**keys, options=options)
 
-        own = [p for p in inspect.signature(command).parameters.values() if p.name != "options"]
-        keyword = functools.partial(
-            inspect.Parameter, kind=inspect.Parameter.KEYWORD_ONLY, default=None
-        )
-        flags = [keyword(name, annotation=types.get(name, str) | None) for name in names]
-        run.__signature__ = inspect.Signature([*own, *flags])  # type: ignore[attr-defined]
-        run.__annotations__ = {p.name: p.annotation for p in [*own, *flags]}
-        return run
+        return with_flags(run, "options", {name: types.get(name, str) | None for name in names})
 
     return decorate
+
+
+def with_flags(
+    run: Callable[..., None], instead_of: str, flags: dict[str, Any]
+) -> Callable[..., None]:
+    """Show Typer these optional `flags`, by their annotations, in place of one parameter."""
+    own = [p for p in inspect.signature(run).parameters.values() if p.name != instead_of]
+    kind = inspect.Parameter.KEYWORD_ONLY
+    own += [inspect.Parameter(name, kind, default=None, annotation=x) for name, x in flags.items()]
+    run.__signature__ = inspect.Signature(own)  # type: ignore[attr-defined]
+    run.__annotations__ = {p.name: p.annotation for p in own}
+    return run
 
 
 def print_json(result: dict[str, Any]) -> None:

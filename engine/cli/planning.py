@@ -5,19 +5,22 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from engine.cli.inference import CampaignFile
+import engine
+from engine.cli.campaigns import CampaignFile, Loader, with_campaign
 from engine.cli.output import JsonFlag, friendly, print_json, print_table, progress_bar
-from engine.errors import InputError
+from engine.core.errors import InputError
 
 if TYPE_CHECKING:
     from engine.campaign import Campaign
-    from engine.eos.tables import Eos
+    from engine.core.tables import DataTable
+    from engine.planning.objectives import Objective
     from engine.planning.presentation import Planned
-    from engine.planning.tables import Cell, DataTable
 
 SigmaMass = Annotated[float, typer.Option(help="The error of a star's mass, in M☉.")]
 SigmaRadius = Annotated[float, typer.Option(help="The error of a star's radius, in km.")]
-ObjectiveName = Annotated[str, typer.Option(help="band, r14, mmax or information.")]
+ObjectiveName = Annotated[
+    str, typer.Option(help="band, information, or any quantity: lambda14, radius_km@1.6.")
+]
 EpsRange = Annotated[
     tuple[float, float], typer.Option(help="The band's range of energy density, in MeV/fm³.")
 ]
@@ -28,7 +31,9 @@ _EPS_MEV_FM3 = (280.5, 1200.0)
 
 
 @friendly
+@with_campaign
 def search(
+    load: Loader,
     campaign: CampaignFile = None,
     method: Annotated[str, typer.Option(help="exact or cinn.")] = "exact",
     rounds: int = 6,
@@ -40,13 +45,12 @@ def search(
     as_json: JsonFlag = False,
 ) -> None:
     """The measured stars that would narrow the pressure band most."""
-    from engine.api import as_campaign
-    from engine.planning.scanner import Errors
-    from engine.planning.search import search as run
+    from engine.planning.precision import Errors
+    from engine.planning.search.rounds import search as run
 
-    errors = Errors(sigma_mass, sigma_radius)
+    chosen, errors = load(campaign), Errors(sigma_mass, sigma_radius)
     with progress_bar("Searching") as progress:
-        found = run(as_campaign(campaign), errors, rounds, method, seed, progress, None, max_mass)
+        found = run(chosen, errors, rounds, method, seed, progress, None, max_mass)
     if _deliver(found, found.campaign, out, as_json):
         _show(found.table())
         typer.echo(f"The band's width is {found.baseline_dex:.4f} dex today.")
@@ -56,7 +60,9 @@ def search(
 
 
 @friendly
+@with_campaign
 def gain(
+    load: Loader,
     campaign: CampaignFile = None,
     objective: ObjectiveName = "band",
     eps_range: EpsRange = _EPS_MEV_FM3,
@@ -65,14 +71,12 @@ def gain(
     as_json: JsonFlag = False,
 ) -> None:
     """The expected gain from one more star, against its mass and radius error."""
-    from engine.api import as_campaign
-    from engine.planning.gain import expected_gain
-    from engine.planning.objectives import Objective
-    from engine.planning.tables import DataTable
+    from engine.core.tables import DataTable
+    from engine.planning.gain.expected import expected_gain
 
-    aim = Objective(objective, eps_range)
+    chosen, aim = load(campaign), _objective(objective, eps_range)
     with progress_bar("Averaging over outcomes") as progress:
-        found = expected_gain(as_campaign(campaign), aim, sigma_mass, progress=progress)
+        found = expected_gain(chosen, aim, sigma_mass, progress=progress)
     if _deliver(found, found.campaign, out, as_json):
         names = [f"{sigma_km:g} km" for sigma_km in found.sigma_radius_km]
         columns = dict(zip(names, found.gain.T, strict=True))
@@ -83,7 +87,9 @@ def gain(
 
 
 @friendly
+@with_campaign
 def plan(
+    load: Loader,
     campaign: CampaignFile = None,
     stars: int = 6,
     objective: ObjectiveName = "band",
@@ -103,14 +109,12 @@ def plan(
     as_json: JsonFlag = False,
 ) -> None:
     """The best stars to observe together."""
-    from engine.api import as_campaign
     from engine.planning.comparisons import try_plan
     from engine.planning.next_star import Pulsar
-    from engine.planning.objectives import Objective
     from engine.planning.plan import best_plan
-    from engine.planning.scanner import Errors
+    from engine.planning.precision import Errors
 
-    chosen, aim = as_campaign(campaign), Objective(objective, eps_range)
+    chosen, aim = load(campaign), _objective(objective, eps_range)
     errors = Errors(sigma_mass, sigma_radius)
     pulsars = Pulsar.from_targets(chosen) if from_targets else None
     with progress_bar("Planning") as progress:
@@ -126,7 +130,9 @@ def plan(
 
 
 @friendly
+@with_campaign
 def forecast(
+    load: Loader,
     campaign: Annotated[Path, typer.Argument(help="A campaign file with [[target]] tables.")],
     truths: Annotated[int, typer.Option(help="How many simulations.")] = 200,
     truth: Annotated[
@@ -138,6 +144,9 @@ def forecast(
     precision: Annotated[
         str | None, typer.Option(help="Assume nicer, next-generation or 100m for every target.")
     ] = None,
+    objective: Annotated[
+        list[str] | None, typer.Option(help="Also the width of this quantity. Repeat it.")
+    ] = None,
     versus: Annotated[Path | None, typer.Option(help="A campaign to compare with.")] = None,
     exposures: Annotated[
         bool, typer.Option("--exposures", help="The gain from 1/4 to 4 times the exposure.")
@@ -148,17 +157,20 @@ def forecast(
     as_json: JsonFlag = False,
 ) -> None:
     """What the campaign's planned targets would teach."""
-    from engine.api import as_campaign
     from engine.planning.comparisons import Comparison, ExposureCurve, compare, exposure_curve
     from engine.planning.precision import at_precision
 
     if versus and exposures:
         raise InputError("--versus and --exposures: expected one of them at a time")
-    campaigns = {str(path): as_campaign(path) for path in (campaign, versus) if path}
+    campaigns = {str(path): load(path) for path in (campaign, versus) if path}
     if precision is not None:
         campaigns = {label: at_precision(each, precision) for label, each in campaigns.items()}
     options: dict[str, Any] = {"truths": truths, "seed": seed, "scheduler": scheduler}
-    options |= {"truth": _eos(truth), "exclude": _eos(exclude)}
+    options |= {
+        "truth": truth and engine.solve(truth),
+        "exclude": exclude and engine.solve(exclude),
+    }
+    options["objectives"] = [_objective(each, _EPS_MEV_FM3) for each in objective or ()]
     found: Comparison | ExposureCurve
     with progress_bar("Simulating") as progress:
         if exposures:
@@ -182,10 +194,13 @@ def forecast(
                 typer.echo(note)
 
 
-def _eos(name_or_table: str | None) -> "Eos | None":
-    from engine.api import as_eos
-
-    return None if name_or_table is None else as_eos(name_or_table)
+def _objective(text: str, eps_mev_fm3: tuple[float, float]) -> "Objective":
+    name, _, at = text.partition("@")
+    try:
+        place = float(at) if at else None
+    except ValueError:
+        raise InputError(f"objective {text!r}: expected a number after the @") from None
+    return engine.Objective(name, eps_mev_fm3, place)
 
 
 def _deliver(result: "Planned", campaign: "Campaign", out: Path | None, as_json: bool) -> bool:
@@ -201,14 +216,13 @@ def _deliver(result: "Planned", campaign: "Campaign", out: Path | None, as_json:
         print_json(summary)
     elif "observations" in summary:
         typer.echo(f"Observations: {', '.join(summary['observations']) or 'none'}")
+        for note in campaign.notes:
+            typer.echo(note)
     return not as_json
 
 
 def _show(table: "DataTable") -> None:
-    def text(cell: "Cell") -> str:
-        if isinstance(cell, float):
-            return f"{cell:,.0f}" if abs(cell) >= 1000 else f"{cell:.4g}"
-        return "–" if cell is None else str(cell)
+    from engine.core.tables import cell_text
 
     names = sum(isinstance(cell, str) for cell in table.rows[0])
-    print_table(table.header, ([text(cell) for cell in row] for row in table.rows), names)
+    print_table(table.header, ([cell_text(cell) for cell in row] for row in table.rows), names)

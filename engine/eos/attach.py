@@ -1,9 +1,25 @@
-"""Our crust under an EoS that has none."""
+"""Our crust under an EoS that has none, and the rules by which a user's rows are judged."""
+
+from typing import Literal
 
 import numpy as np
 
+from engine.core.units import MEV_FM3_IN_G_CM3
 from engine.eos.crust import crust
 from engine.eos.tables import Eos
+
+Crust = Literal["auto", "add", "none"]
+
+# Nuclear matter has a positive pressure from here on, so only a self-bound phase has none.
+CORE_MEV_FM3 = 100
+# Three digits round by up to 1%. Crusts are pieced together, and dip at the seams.
+CORE_NOISE, CRUST_NOISE = 0.02, 0.5
+# The layers below these densities are about 70 m and 10 m thick.
+CRUST_NEEDED_MEV_FM3 = 1e9 / MEV_FM3_IN_G_CM3
+SURFACE_MEV_FM3 = 1e7 / MEV_FM3_IN_G_CM3
+MAX_BRIDGED_MEV_FM3 = 220
+# d ln p / d ln eps is under 5 in nuclear matter, and unbounded near a self-bound surface.
+SELF_BOUND_INDEX = 7
 
 
 def with_crust(eos: Eos) -> Eos:

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from engine.core.units import N0_FM3, Floats
 from engine.eos.crust import crust
 from engine.eos.tables import EosTables
-from engine.units import N0_FM3, Floats
 
 START_FM3 = 0.5792 * N0_FM3
 END_FM3 = 1.1 * N0_FM3
@@ -21,7 +21,7 @@ _BAND_ROWS = 12
 
 
 @dataclass(frozen=True)
-class Envelope:
+class OuterLayers:
     """Tables filled as far as row `last`, at 1.1 n0. A prior fills the rows after it.
 
     `cs2` and `cs2_slope`, d ln cs^2 / d ln n, are the values there.
@@ -39,22 +39,22 @@ def band_pressure_mev_fm3(position: Floats | float, n_fm3: Floats | float) -> Fl
     return k * np.power(n_fm3 / N0_FM3, gamma)
 
 
-def envelope(position: Floats, core_rows: int) -> Envelope:
+def outer_layers(position: Floats, core_rows: int) -> OuterLayers:
     """Crust and band for each `position` in [0, 1], with room for `core_rows` more rows."""
     gamma = np.interp(position, (0, 1), _GAMMA)
-    return _envelope(band_pressure_mev_fm3(position, START_FM3), gamma, core_rows)
+    return _outer_layers(band_pressure_mev_fm3(position, START_FM3), gamma, core_rows)
 
 
-def single_polytrope_envelope(position: Floats, core_rows: int) -> Envelope:
+def single_polytrope_outer_layers(position: Floats, core_rows: int) -> OuterLayers:
     """One polytrope from the crust to 1.1 n0. `position` is uniform in its index, Gamma_CET,
     over the range that stays inside the band."""
     n_edge, p_edge = crust().n_fm3[-1], crust().p_mev_fm3[-1]
     ends = band_pressure_mev_fm3(np.array([0.0, 1.0]), END_FM3)
     gamma = np.interp(position, (0, 1), np.log(ends / p_edge) / np.log(END_FM3 / n_edge))
-    return _envelope(p_edge * (START_FM3 / n_edge) ** gamma, gamma, core_rows)
+    return _outer_layers(p_edge * (START_FM3 / n_edge) ** gamma, gamma, core_rows)
 
 
-def _envelope(p_start: Floats, gamma: Floats, core_rows: int) -> Envelope:
+def _outer_layers(p_start: Floats, gamma: Floats, core_rows: int) -> OuterLayers:
     shell = crust()
     n_edge, eps_edge, p_edge = shell.n_fm3[-1], shell.eps_mev_fm3[-1], shell.p_mev_fm3[-1]
     n_join = np.geomspace(n_edge, START_FM3, _JOIN_ROWS + 1)[1:]
@@ -80,7 +80,7 @@ def _envelope(p_start: Floats, gamma: Floats, core_rows: int) -> Envelope:
         column[:, first : first + _JOIN_ROWS] = join
         column[:, first + _JOIN_ROWS : last + 1] = band
     cs2 = gamma[:, 0] * p_band[:, -1] / (eps_band[:, -1] + p_band[:, -1])
-    return Envelope(EosTables(*columns), last, cs2, gamma[:, 0] - 1 - cs2)
+    return OuterLayers(EosTables(*columns), last, cs2, gamma[:, 0] - 1 - cs2)
 
 
 def polytrope(

@@ -4,8 +4,8 @@ from functools import cache
 
 import numpy as np
 
+from engine.core.units import MEV_FM3_IN_DYN_CM2, MEV_FM3_IN_G_CM3, Floats
 from engine.eos.tables import Eos
-from engine.units import MEV_FM3_IN_DYN_CM2, MEV_FM3_IN_G_CM3, Floats
 
 _RATIONAL = (6.22, 6.121, 0.005925, 0.16326, 6.48, 11.4971)
 # Each term is (a + b x) / (1 + exp(c (d - x))).

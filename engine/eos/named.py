@@ -6,9 +6,9 @@ from importlib.resources import files
 
 import numpy as np
 
+from engine.core.errors import InputError, one_of
 from engine.eos.piecewise import FITS, piecewise_polytrope
 from engine.eos.tables import Eos
-from engine.errors import InputError, one_of
 
 TABLES = files("engine.assets") / "eos"
 
@@ -17,7 +17,7 @@ _COMPUTED = "Computed from the published couplings, on the SLy crust of Haensel 
 
 
 @dataclass(frozen=True)
-class NamedModel:
+class ModelInfo:
     """A model's label and the papers that it owes."""
 
     name: str
@@ -30,51 +30,51 @@ class NamedModel:
         return self.name in FITS
 
 
-NAMED: dict[str, NamedModel] = {
+NAMED: dict[str, ModelInfo] = {
     model.name: model
     for model in (
-        NamedModel("SLy4", "Skyrme force, soft", "Chabanat et al. 1998, NPA 635, 231"),
-        NamedModel("SLy9", "Skyrme force, stiffer than SLy4", "Chabanat 1995, PhD thesis, Lyon"),
-        NamedModel(
+        ModelInfo("SLy4", "Skyrme force, soft", "Chabanat et al. 1998, NPA 635, 231"),
+        ModelInfo("SLy9", "Skyrme force, stiffer than SLy4", "Chabanat 1995, PhD thesis, Lyon"),
+        ModelInfo(
             "DD2",
             "Relativistic mean field with density-dependent couplings",
             "Typel et al. 2010, PRC 81, 015803",
         ),
-        NamedModel(
+        ModelInfo(
             "SFHo",
             "Relativistic mean field, soft, fitted to neutron-star radii",
             "Steiner, Hempel & Fischer 2013, ApJ 774, 17",
         ),
-        NamedModel(
+        ModelInfo(
             "NL3",
             "Relativistic mean field, very stiff",
             "Lalazissis, König & Ring 1997, PRC 55, 540",
         ),
-        NamedModel(
+        ModelInfo(
             "TM1",
             "Relativistic mean field, softened at high density",
             "Sugahara & Toki 1994, NPA 579, 557",
         ),
-        NamedModel("DD2Y", "DD2 with hyperons", "Marques et al. 2017, PRC 96, 045806"),
-        NamedModel(
+        ModelInfo("DD2Y", "DD2 with hyperons", "Marques et al. 2017, PRC 96, 045806"),
+        ModelInfo(
             "SFHoY", "SFHo with hyperons", "Fortin, Oertel & Providência 2018, PASA 35, e044"
         ),
-        NamedModel(
+        ModelInfo(
             "APR4",
             "Polytrope fit to a variational calculation with three-body forces",
             "Akmal, Pandharipande & Ravenhall 1998, PRC 58, 1804" + _FIT,
         ),
-        NamedModel(
+        ModelInfo(
             "MPA1",
             "Polytrope fit to a Dirac-Brueckner-Hartree-Fock calculation",
             "Müther, Prakash & Ainsworth 1987, PLB 199, 469" + _FIT,
         ),
-        NamedModel(
+        ModelInfo(
             "H4",
             "Polytrope fit to a relativistic mean field with hyperons",
             "Lackey, Nayyar & Owen 2006, PRD 73, 024021" + _FIT,
         ),
-        NamedModel(
+        ModelInfo(
             "MS1",
             "Polytrope fit to a very stiff relativistic mean field",
             "Müller & Serot 1996, NPA 606, 508" + _FIT,

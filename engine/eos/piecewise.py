@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from engine.core.units import ATOMIC_MASS_MEV, MEV_FM3_IN_DYN_CM2, MEV_FM3_IN_G_CM3
 from engine.eos.tables import Eos
-from engine.units import ATOMIC_MASS_MEV, MEV_FM3_IN_DYN_CM2, MEV_FM3_IN_G_CM3
 
 # log10 p in dyn cm^-2 at 10^14.7 g cm^-3, and the three adiabatic indices.
 FITS = {

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from engine.errors import InputError
-from engine.units import IRON_MASS_PER_BARYON_MEV, Floats, Ints
+from engine.core.errors import InputError
+from engine.core.tables import DataTable, Displayed
+from engine.core.units import IRON_MASS_PER_BARYON_MEV, Floats, Ints
 
 
 @dataclass(frozen=True)
@@ -27,8 +28,8 @@ class EosTables:
         return EosTables(self.n_fm3[draws], self.eps_mev_fm3[draws], self.p_mev_fm3[draws])
 
 
-@dataclass(frozen=True)
-class Eos:
+@dataclass(frozen=True, repr=False)
+class Eos(Displayed):
     """One EoS, from the stellar surface inwards, with eps a power of p between rows.
 
     Two rows of equal pressure are a density jump. A first row with p = 0 and eps > 0 is a
@@ -65,6 +66,14 @@ class Eos:
             n_fm3 = consistent_density_fm3(eps, p, IRON_MASS_PER_BARYON_MEV)
         return cls(name, np.asarray(n_fm3, float), eps, p, notes)
 
+    def headline(self) -> str:
+        return f"{self.name}: {len(self.n_fm3):,} rows, to {self.eps_mev_fm3[-1]:,.0f} MeV/fm³"
+
+    def table(self) -> DataTable:
+        return DataTable.of(
+            n_fm3=self.n_fm3, eps_mev_fm3=self.eps_mev_fm3, p_mev_fm3=self.p_mev_fm3
+        )
+
     @property
     def self_bound(self) -> bool:
         return bool(self.p_mev_fm3[0] == 0)
@@ -95,18 +104,18 @@ class Eos:
 
 
 def consistent_density_fm3(eps_mev_fm3: Floats, p_mev_fm3: Floats, first_mu_mev: float) -> Floats:
-    """Baryon density n = (eps + p) / mu, from d ln mu = dp / (eps + p).
+    """Baryon density n = (eps + p) / mu, from d ln mu = dp / (eps + p), along the last axis.
 
     With eps a power of p and x = p / eps, a step is d ln p * d ln(1 + x) / d ln x, exactly.
     """
     x = p_mev_fm3 / eps_mev_fm3
     with np.errstate(divide="ignore", invalid="ignore"):
         d_log_x = np.diff(np.log(x))
-        mean_x = (x[1:] + x[:-1]) / 2
+        mean_x = (x[..., 1:] + x[..., :-1]) / 2
         slope = np.where(abs(d_log_x) > 1e-6, np.diff(np.log1p(x)) / d_log_x, mean_x / (1 + mean_x))
         steps = np.diff(np.log(p_mev_fm3)) * slope
-    if p_mev_fm3[0] == 0:
+    if p_mev_fm3.ndim == 1 and p_mev_fm3[0] == 0:
         rise = (eps_mev_fm3[1] - eps_mev_fm3[0] + p_mev_fm3[1]) / eps_mev_fm3[0]
         steps[0] = p_mev_fm3[1] / eps_mev_fm3[0] * np.log1p(rise) / rise
-    mu_mev = first_mu_mev * np.exp(np.concatenate([[0], np.cumsum(steps)]))
+    mu_mev = first_mu_mev * np.exp(np.cumsum(np.insert(steps, 0, 0, axis=-1), axis=-1))
     return (eps_mev_fm3 + p_mev_fm3) / mu_mev

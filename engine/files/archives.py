@@ -1,14 +1,21 @@
-"""gzip and zip, unpacked in memory and within the size limit."""
+"""gzip, zip and tar, unpacked in memory and within the size limit."""
 
 import gzip
 import io
+import tarfile
 import zipfile
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path, PurePosixPath
+from typing import IO
 
-from engine.errors import InputError
+from engine.core.errors import InputError
 from engine.files import upload as limits
 from engine.files.table import choose
-from engine.files.upload import Upload, check_size, load, parsing
+from engine.files.upload import Upload, check_size, load, parsing, reading
+
+Readers = dict[str, Callable[[], bytes]]
+"""Files by their path, each read when it is called."""
 
 ZIP_MAGIC = b"PK\x03\x04"
 WORKBOOK_PART = "xl/workbook.xml"
@@ -44,15 +51,41 @@ def pick_member(
 
 def zip_members(upload: Upload) -> dict[str, bytes]:
     with parsing(upload.name, "zip"):
-        archive = zipfile.ZipFile(io.BytesIO(upload.data))
-        entries = [entry for entry in archive.infolist() if not entry.is_dir()]
-        if len(entries) > _MAX_MEMBERS:
-            raise InputError(f"{upload.name}: over the limit of {_MAX_MEMBERS:,} files in a zip")
-        check_size(upload.name, sum(entry.file_size for entry in entries))
-        # Only these two methods stop at the size asked for when an entry understates its own.
-        if {entry.compress_type for entry in entries} - {zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED}:
-            raise InputError(f"{upload.name}: expected a zip compressed with the usual 'deflate'")
-        return {entry.filename: archive.open(entry).read(entry.file_size) for entry in entries}
+        found = zip_readers(upload.name, io.BytesIO(upload.data), _MAX_MEMBERS, limits.MAX_BYTES)
+        return {name: read() for name, read in found.items()}
+
+
+def zip_readers(name: str, file: IO[bytes], most_files: int, most_bytes: int) -> Readers:
+    archive = zipfile.ZipFile(file)
+    entries = [entry for entry in archive.infolist() if not entry.is_dir()]
+    check_count(name, len(entries), most_files)
+    check_size(name, sum(entry.file_size for entry in entries), most_bytes)
+    # Only these two methods stop at the size asked for when an entry understates its own.
+    if {entry.compress_type for entry in entries} - {zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED}:
+        raise InputError(f"{name}: expected a zip compressed with the usual 'deflate'")
+
+    def read(entry: zipfile.ZipInfo) -> bytes:
+        with reading(f"{name}/{entry.filename}", "zip"):
+            return archive.open(entry).read(entry.file_size)
+
+    return {entry.filename: partial(read, entry) for entry in entries}
+
+
+def tar_readers(name: str, file: IO[bytes], most_files: int, most_bytes: int) -> Readers:
+    """Of a tar, compressed or not. Links and devices are passed over."""
+    found, size_bytes = {}, 0
+    with tarfile.open(fileobj=file) as archive:
+        for count, entry in enumerate(archive, 1):
+            check_count(name, count, most_files)
+            check_size(name, size_bytes := size_bytes + entry.size, most_bytes)
+            if entry.isfile() and (stream := archive.extractfile(entry)):
+                found[entry.name.removeprefix("./")] = partial(bytes, stream.read())
+    return dict(found)
+
+
+def check_count(name: str, files: int, most_files: int) -> None:
+    if files > most_files:
+        raise InputError(f"{name}: over the limit of {most_files:,} files")
 
 
 def _gunzip(upload: Upload) -> Upload:

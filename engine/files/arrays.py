@@ -6,6 +6,7 @@ import math
 import os
 import subprocess
 import sys
+import tempfile
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -15,17 +16,16 @@ import numpy as np
 from numpy.lib import format as npy
 from numpy.typing import NDArray
 
-from engine.errors import InputError
+from engine.core.errors import InputError
+from engine.core.store import Arrays
 from engine.files import upload as limits
 from engine.files.upload import Upload, check_size, parsing
-
-Arrays = dict[str, NDArray[Any]]
 
 _HDF5_TIMEOUT_S = 10
 _HDF5_BYTES_PER_S = 5e6
 
 
-def read_npy(name: str, files: dict[str, bytes]) -> Arrays:
+def read_npy(name: str, files: dict[str, bytes], limit_bytes: int | None = None) -> Arrays:
     """The arrays of an npy file or of an npz's members. Pickled ones are passed over unread."""
     arrays = {}
     with parsing(name, "NumPy"):
@@ -36,7 +36,7 @@ def read_npy(name: str, files: dict[str, bytes]) -> Arrays:
                 stream
             )
             if not dtype.hasobject:
-                check_size(name, math.prod(shape) * max(dtype.itemsize, 1))
+                check_size(name, math.prod(shape) * max(dtype.itemsize, 1), limit_bytes)
                 arrays[path.removesuffix(".npy")] = npy.read_array(
                     io.BytesIO(data), allow_pickle=False
                 )
@@ -45,30 +45,39 @@ def read_npy(name: str, files: dict[str, bytes]) -> Arrays:
     return arrays
 
 
-def read_hdf5(upload: Upload) -> Arrays:
-    """Read in a child process, because a damaged file can crash or hang the HDF5 library."""
-    script = Path(__file__).with_name("hdf5_child.py")
-    try:
-        child = subprocess.run(
-            [sys.executable, "-P", str(script), str(limits.MAX_BYTES)],
-            input=upload.data,
-            capture_output=True,
-            timeout=_HDF5_TIMEOUT_S + len(upload.data) / _HDF5_BYTES_PER_S,
-            # A file names its compression filters, and HDF5 would search the disk for them.
-            env={**os.environ, "HDF5_PLUGIN_PRELOAD": "::"},
-        )
-    except subprocess.TimeoutExpired as error:
-        raise InputError(f"{upload.name}: not a readable HDF5 file (it never ends)") from error
-    arrays = {}
-    with parsing(upload.name, "HDF5"):
+def read_hdf5(
+    source: Upload | Path, limit_bytes: int | None = None, as_set: bool = False
+) -> Arrays:
+    """Read in a child process, because a damaged file can crash or hang the HDF5 library.
+
+    For `as_set`, see the child's script.
+    """
+    script, name = Path(__file__).with_name("hdf5_child.py"), source.name
+    limit_bytes, arrays = limit_bytes or limits.MAX_BYTES, {}
+    data, path = (source.data, "") if isinstance(source, Upload) else (b"", str(source))
+    with tempfile.TemporaryFile() as output, parsing(name, "HDF5"):
+        try:
+            child = subprocess.run(
+                [sys.executable, "-P", str(script), str(limit_bytes), "set" * as_set, path],
+                input=data,
+                stdout=output,
+                stderr=subprocess.PIPE,
+                timeout=_HDF5_TIMEOUT_S
+                + (len(data) or Path(path).stat().st_size) / _HDF5_BYTES_PER_S,
+                # A file names its compression filters, and HDF5 would search the disk for them.
+                env={**os.environ, "HDF5_PLUGIN_PRELOAD": "::"},
+            )
+        except subprocess.TimeoutExpired:
+            raise ValueError("it never ends") from None
         if child.returncode:
             last_line = child.stderr.decode(errors="replace").strip().rpartition("\n")[2]
             raise ValueError(last_line.partition(": ")[2] or "damaged")
-        stream = io.BytesIO(child.stdout)
-        while stream.tell() < len(child.stdout):
-            path = str(npy.read_array(stream, allow_pickle=False))
-            arrays[path] = npy.read_array(stream, allow_pickle=False, max_header_size=1 << 20)
-    check_size(upload.name, int(arrays.pop("", 0)))
+        end = output.seek(0, os.SEEK_END)
+        output.seek(0)
+        while output.tell() < end:
+            key = str(npy.read_array(output, allow_pickle=False))
+            arrays[key] = npy.read_array(output, allow_pickle=False, max_header_size=1 << 20)
+    check_size(name, int(arrays.pop("", 0)), limit_bytes)
     return arrays
 
 

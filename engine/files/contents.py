@@ -9,14 +9,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from engine.errors import InputError
+from engine.core.errors import InputError
+from engine.core.store import Arrays
+from engine.core.units import Floats
 from engine.files.archives import WORKBOOK_PART, ZIP_MAGIC, zip_members
-from engine.files.arrays import Arrays, read_hdf5, read_json, read_npy
+from engine.files.arrays import read_hdf5, read_json, read_npy
 from engine.files.table import Table, choose
 from engine.files.text import read_text
-from engine.files.upload import MAX_COLUMNS, Upload, check_numbers
+from engine.files.upload import MAX_COLUMNS, Upload, check_numbers, parsing
 from engine.files.workbook import read_workbook
-from engine.units import Floats
 
 _JSON = re.compile(rb'(\xef\xbb\xbf)?\s*+(\{\s*+"|\[\s*+[\[{])')
 _PICKLE = re.compile(rb"\x80[\x02-\x05]")
@@ -98,3 +99,24 @@ def _matrix(array: Floats, names: NDArray[Any] | None) -> tuple[list[str], list[
     if names is not None and names.dtype.kind == "S" and names.shape == array.shape[1:]:
         return [name.decode(errors="replace") for name in names], list(array.T)
     return [], list(array.T if len(array) >= array.shape[1] else array)
+
+
+def table_of(name: str, data: Any) -> Table:
+    """A DataFrame, a dict of columns, a record array, or a matrix with its rows along either
+    axis."""
+    with parsing(name, "table"):
+        names = getattr(getattr(data, "dtype", None), "names", None) or (
+            list(data.keys()) if hasattr(data, "keys") else None
+        )
+        if names is None:
+            matrix = np.array(data, float)
+            if matrix.ndim != 2 or not matrix.size:
+                raise InputError(f"{name}: has the shape {matrix.shape}: expected (sample, column)")
+            return Table(name, tuple(_matrix(matrix, None)[1]))
+        columns = {str(key): np.asarray(data[key]) for key in names}
+        columns = {key: _floats(x) for key, x in columns.items() if _is_numeric(x, 1)}
+    if len({len(x) for x in columns.values()}) != 1:
+        raise InputError(f"{name}: expected columns of numbers, all of one length")
+    return Table(
+        name, tuple(columns.values()), tuple("" if key.isdigit() else key for key in columns)
+    )

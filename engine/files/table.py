@@ -7,8 +7,8 @@ from functools import cached_property
 
 import numpy as np
 
-from engine.errors import InputError, one_of
-from engine.units import Bools, Floats, Ints
+from engine.core.errors import InputError, one_of
+from engine.core.units import Bools, Floats, Ints
 
 Column = int | str
 """A 0-based index or a header name."""

@@ -8,12 +8,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from engine.errors import InputError
+from engine.core.errors import InputError
+from engine.core.units import Floats, Ints
 from engine.files.dialect import Dialect, sniff
 from engine.files.header import column_names
 from engine.files.table import NoTableError, Table
 from engine.files.upload import Upload, check_numbers
-from engine.units import Floats, Ints
 
 _BLOCK_CHARACTERS = 1 << 18
 _MAX_LINE_CHARACTERS = 100_000

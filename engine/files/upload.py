@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from engine.errors import InputError
+from engine.core.errors import InputError
 
 MAX_BYTES = 500_000_000
 # Narrow integers and one-digit cells grow several times over as float64.
@@ -36,10 +36,10 @@ def load(source: Path | Upload) -> Upload:
         raise InputError(f"{source}: {error.strerror}") from error
 
 
-def check_size(name: str, size_bytes: int) -> None:
-    if size_bytes > MAX_BYTES:
+def check_size(name: str, size_bytes: int, limit_bytes: int | None = None) -> None:
+    if size_bytes > (limit_bytes := limit_bytes or MAX_BYTES):
         raise InputError(
-            f"{name}: over the limit of {MAX_BYTES / 1e6:g} MB a file, unpacked size included. "
+            f"{name}: over the limit of {limit_bytes / 1e6:g} MB a file, unpacked size included. "
             "Keep only the columns that are needed."
         )
 
@@ -55,9 +55,15 @@ def check_numbers(name: str, count: int, columns: int = 0) -> None:
 @contextmanager
 def parsing(name: str, kind: str) -> Iterator[None]:
     """Around a library's parser, which may raise or warn of anything on a damaged file."""
+    with reading(name, kind), warnings.catch_warnings(action="ignore"):
+        yield
+
+
+@contextmanager
+def reading(name: str, kind: str) -> Iterator[None]:
+    """The same where warnings need no hiding, which is not safe in several threads at once."""
     try:
-        with warnings.catch_warnings(action="ignore"):
-            yield
+        yield
     except InputError:
         raise
     except Exception as error:

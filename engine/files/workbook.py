@@ -4,7 +4,7 @@ import io
 import zipfile
 from contextlib import suppress
 
-from engine.errors import InputError
+from engine.core.errors import InputError
 from engine.files.table import NoTableError, Table
 from engine.files.text import read_text
 from engine.files.upload import Upload, check_size, parsing

@@ -1,113 +1,126 @@
-"""The library: many solved draws of one prior, built once and kept on disk."""
+"""The library: the solved draws of one prior, and the weights that it has computed for them."""
 
-import hashlib
 import threading
 from collections import defaultdict
-from functools import cache
-from pathlib import Path
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache, partial
 
-import numba
 import numpy as np
-import scipy
 
-from engine.eos.priors import find_prior
-from engine.inference import store
-from engine.inference.draws import Draws, Progress, draw
-from engine.inference.ensemble import ARRAY_NAMES, Ensemble
-from engine.observations.kinds import Measurement
-from engine.observations.observation import log_likelihood
-from engine.parallel import blocks, thread_map
-from engine.remembering import Remembered
-from engine.units import Floats
-
-LIBRARY_DRAWS = 200_000
-LIBRARY_SEED = 0
+from engine.campaign.priors import Cuts
+from engine.core.errors import UndefinedError
+from engine.core.remembering import Remembered, remembered
+from engine.core.statistics import effective_size
+from engine.core.tasks import Cancel, Progress, stop_if
+from engine.core.threads import blocks, thread_map
+from engine.core.units import Floats
+from engine.draws.draws import Draws
+from engine.observations.likelihood import FLAT, Likelihood, MassPrior, Observation
+from engine.priors.prior import Origin, Prior, find_prior
 
 _BLOCK = 12_500
 _SPARE_LIKELIHOODS = 128
-_SOURCES = [
-    "units.py",
-    *(f"eos/{name}.py" for name in ("chiral", "crust", "pqcd", "tables", "priors/*")),
-    *(f"stars/{name}.py" for name in ("branches", "curves", "solve", "tides", "tov")),
-    *(f"inference/{name}.py" for name in ("draws", "ensemble")),
-]
 
 
 class Library:
-    """An ensemble of equally weighted prior draws that remembers recent likelihoods."""
+    """Draws that remember recent likelihoods and cuts."""
 
-    def __init__(self, ensemble: Ensemble) -> None:
-        self.ensemble = ensemble
-        self.log_likelihood = Remembered(self._log_likelihood, _SPARE_LIKELIHOODS)
+    def __init__(self, draws: Draws) -> None:
+        self.draws = draws
+        self._remembered = Remembered(partial(_log_likelihood, draws), _SPARE_LIKELIHOODS)
+        self.cut_weights = lru_cache(4)(partial(_cut_weights, draws))
 
-    def make_room(self, observations: int) -> None:
-        """For a whole campaign: with any less, each pass would evict what it needs next."""
-        self.log_likelihood.size = max(self.log_likelihood.size, observations + _SPARE_LIKELIHOODS)
+    def log_likelihood(self, likelihood: Likelihood, masses: MassPrior = FLAT) -> Floats:
+        if likelihood.lasting:
+            return self._remembered(likelihood, masses)
+        return _log_likelihood(self.draws, likelihood, masses)
 
-    def _log_likelihood(self, measurement: Measurement, population: bool) -> Floats:
-        curves, mmax_msun = self.ensemble.curves, self.ensemble.mmax_msun
+    def terms(
+        self, observations: Sequence[Observation], masses: MassPrior, cancel: Cancel = None
+    ) -> Iterator[Floats]:
+        """ln L of each observation, less the part that the prior holds."""
+        # With room for less than a whole campaign, each pass would evict what it needs next.
+        self._remembered.size = max(self._remembered.size, len(observations) + _SPARE_LIKELIHOODS)
+        for each in observations:
+            stop_if(cancel)
+            try:
+                found = self.log_likelihood(each.likelihood, masses)
+            except UndefinedError as error:
+                raise UndefinedError(f"{each.name}: {error}", (each.name,)) from None
+            if each.held:
+                found = found - self.log_likelihood(each.held, masses).clip(-1e3)
+            yield found
 
-        def work(draws: slice) -> Floats:
-            return log_likelihood(measurement, curves.window(draws), mmax_msun[draws], population)
-
-        work(slice(0, 1))  # builds the measurement's tables once, not in every thread
-        return np.concatenate(list(thread_map(work, blocks(len(mmax_msun), _BLOCK))))
+    def total(self, observations: Sequence[Observation], masses: MassPrior) -> Floats:
+        """In float64, so that the order of the observations leaves no trace."""
+        return sum_of(self.terms(observations, masses), np.zeros(len(self.draws)))
 
 
-_open: dict[tuple[str, int, int], Library] = {}
-_built: dict[tuple[str, int, int], int] = {}
-_locks: dict[tuple[str, int, int], threading.Lock] = defaultdict(threading.Lock)
+def _log_likelihood(draws: Draws, likelihood: Likelihood, masses: MassPrior) -> Floats:
+    """On every core."""
+    if len(draws) <= _BLOCK:
+        return masses.log_likelihood(likelihood, draws)
+
+    def work(part: slice) -> Floats:
+        return masses.log_likelihood(likelihood, draws.take(part))
+
+    if likelihood.stars:
+        work(slice(0, 1))  # builds the likelihood's tables once, not in every thread
+    parts = blocks(len(draws), _BLOCK)
+    return np.concatenate(list((thread_map if likelihood.lasting else map)(work, parts)))
 
 
-def library(
-    prior: str,
-    progress: Progress | None = None,
-    draws: int = LIBRARY_DRAWS,
-    seed: int = LIBRARY_SEED,
-) -> Library:
+def sum_of(terms: Iterable[Floats], start: Floats) -> Floats:
+    total = start.astype(float)
+    for term in terms:
+        total += term
+    return total
+
+
+def _cut_weights(draws: Draws, cuts: Cuts) -> tuple[Floats, float, float]:
+    """ln of each draw's weight under the settings alone, their sum, and their effective size."""
+    weight = cuts.weight(draws)
+    with np.errstate(divide="ignore"):
+        return np.log(weight), float(weight.sum()), effective_size(weight)
+
+
+class _Opening:
+    """One library. The first thread that asks builds it, and the others follow its progress."""
+
+    def __init__(self) -> None:
+        self.lock = threading.Lock()
+        self.library: Library | None = None
+        self.progress: tuple[int, int] | None = None
+
+
+_asking = threading.Lock()
+
+
+_ours: dict[str, _Opening] = defaultdict(_Opening)
+
+
+@remembered(16)
+def _users(origin: Origin, key: str) -> _Opening:
+    return _Opening()
+
+
+def library(prior: str | Prior, progress: Progress | None = None) -> Library:
     """The library of a prior: from memory, from the cache folder, or newly built."""
-    key = (prior, draws, seed)
+    origin = find_prior(prior).origin
+    key = origin.key()
+    with _asking:
+        opening = _ours[key] if isinstance(prior, str) else _users(origin, key)
 
     def report(done: int, total: int) -> None:
-        _built[key] = done
+        opening.progress = done, total
         if progress:
             progress(done, total)
 
-    while not _locks[key].acquire(timeout=0.2):  # another thread is at work: follow its progress
-        if progress and key in _built:
-            progress(_built[key], draws)
+    while not opening.lock.acquire(timeout=0.2):
+        if progress and opening.progress:
+            progress(*opening.progress)
     try:
-        if key not in _open:
-            _open[key] = Library(cached_ensemble(*key, report))
-        return _open[key]
+        opening.library = opening.library or Library(origin.library(report))
+        return opening.library
     finally:
-        _locks[key].release()
-
-
-def cached_ensemble(
-    prior: str, draws: int, seed: int, progress: Progress | None = None
-) -> Ensemble:
-    family = f"{find_prior(prior).name}_{draws}_{seed}"
-    arrays = store.load(family, _recipe_digest(), ARRAY_NAMES)
-    if arrays is None:
-        arrays = build_ensemble(prior, draws, seed, progress).arrays()
-        store.save(family, _recipe_digest(), arrays)
-        arrays = store.load(family, _recipe_digest(), ARRAY_NAMES) or arrays
-    return Ensemble.from_arrays(arrays)
-
-
-def build_ensemble(prior: str, draws: int, seed: int, progress: Progress | None = None) -> Ensemble:
-    def convert(batch: Draws) -> Ensemble:
-        return Ensemble.of(batch.tables, batch.curves, batch.ticket)
-
-    return Ensemble.concatenate(draw(find_prior(prior), draws, seed, convert, progress))
-
-
-@cache
-def _recipe_digest() -> str:
-    """Covers the code that makes a library, and the packages that supply its numbers."""
-    digest = hashlib.sha256(f"{np.__version__} {scipy.__version__} {numba.__version__}".encode())
-    for pattern in _SOURCES:
-        for path in sorted(Path(__file__).parents[1].glob(pattern)):
-            digest.update(path.read_bytes())
-    return digest.hexdigest()[:16]
+        opening.lock.release()

@@ -1,108 +1,102 @@
-"""A posterior: weighted, solved EoS, with the bands and numbers that follow from them."""
+"""A posterior: weighted, solved EoS, with the numbers, plots and files that follow from them."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from engine.campaign import Campaign
-from engine.errors import InputError, one_of
-from engine.inference.ensemble import GRID_EPS_MEV_FM3, NS_UNO_N_FM3, Ensemble
-from engine.inference.marginals import Marginals
-from engine.inference.quantities import (
+from engine.campaign.campaign import Campaign
+from engine.campaign.priors import Cuts
+from engine.core.errors import UndefinedError
+from engine.core.marginals import Marginals
+from engine.core.remembering import remembered
+from engine.core.statistics import (
     FRACTIONS,
-    RELATIONS,
-    SUMMARIES,
+    effective_size,
     interval_fractions,
+    named_quantiles,
+    normalised,
 )
-from engine.observations.weighted import effective_size
-from engine.parallel import thread_map
-from engine.units import N0_FM3, Floats, Ints
+from engine.core.tables import DataTable, Displayed, plain
+from engine.core.units import Floats
+from engine.draws.grids import GRID_N_FM3, NS_UNO_N_FM3
+from engine.draws.quantities import HEAVIEST_OBSERVED, SUMMARIES
+from engine.draws.quantity import QUANTITIES, SET_NUMBER
+from engine.draws.weighted import BAND_DRAWS, WeightedDraws, checked_level
+from engine.inference.library import Library, library
+from engine.inference.weighting import prior_weights
+from engine.priors.function import FunctionFamily
+from engine.priors.prior import find_prior
+from engine.stars.branches import MIN_MASS_MSUN
 
 if TYPE_CHECKING:
+    import pandas as pd
     from matplotlib.figure import Figure
 
-MIN_ESS = 200
-# A band in mass stops where fewer than this share of the EoS still have a star.
-_MIN_SUPPORT = 0.05
+TRAITS = ("transition", "twins", "monotonic")
 
 
-@dataclass(frozen=True)
-class Band:
-    """An equal-tailed credible band of y(x); NaN where too few EoS have a value."""
+@dataclass(frozen=True, eq=False, repr=False)
+class Posterior(WeightedDraws, Displayed):
+    """`draws` with `weights` that sum to 1, and an effective sample size `ess`.
 
-    x: Floats
-    low: Floats
-    median: Floats
-    high: Floats
-    level: float
-
-
-@dataclass(frozen=True, eq=False)
-class Posterior:
-    """The `draws` of an ensemble, with `weights` that sum to 1.
-
-    `ess` is the effective sample size. `log_evidence` is ln of the mean likelihood under the
-    campaign's prior, which includes its pQCD weight and cuts; NaN if the method has none.
-    `diagnostics` holds what is particular to the method, as plain data.
+    `log_evidence` is ln of the mean likelihood under the campaign's prior, which includes its pQCD
+    weight and cuts; NaN if the method has none. `diagnostics` holds what is particular to the
+    method, as plain data.
     """
 
     campaign: Campaign
     method: str
-    ensemble: Ensemble = field(repr=False)
-    draws: Ints = field(repr=False)
-    weights: Floats = field(repr=False)
-    ess: float
     log_evidence: float
     log_evidence_error: float
     diagnostics: dict[str, Any] = field(default_factory=dict)
-    _marginals: dict[str, Marginals] = field(default_factory=dict, repr=False)
 
-    def quantiles(self, relation: str, fractions: Sequence[float]) -> Floats:
-        """(fraction, point) on the relation's grid. A star's values are given that it exists."""
-        marginals = self._marginals_of(relation)
-        values = self._trusted(marginals, fractions)
-        return np.exp(values) if RELATIONS[relation].y.log else values
+    @property
+    def refined(self) -> bool:
+        return bool(self.diagnostics.get("refined"))
 
-    def band(self, relation: str, level: float = 0.9) -> Band:
-        """`relation` is "radius", "lambda", "pressure", "pressure_energy" or "cs2"."""
-        values = self.quantiles(relation, interval_fractions(_checked(level)))
-        values[:, self._marginals_of(relation).weight < _MIN_SUPPORT] = np.nan
-        return Band(RELATIONS[relation].grid, values[0], values[1], values[2], level)
+    @property
+    def prior(self) -> WeightedDraws:
+        """The campaign's prior, with its pQCD weight and cuts."""
+        return prior_draws(self.campaign)
 
-    def bands(self, level: float = 0.9) -> dict[str, Band]:
-        """Every band, computed side by side."""
-        list(thread_map(self._marginals_of, RELATIONS.keys() - self._marginals.keys()))
-        return {relation: self.band(relation, level) for relation in RELATIONS}
-
-    def sound_speed_by_energy(self, level: float = 0.9) -> Band:
-        """cs^2(eps), from the slope of each draw's p(eps)."""
-        log_p, eps = self.ensemble.log_p_at_eps[self.draws], GRID_EPS_MEV_FM3
-        middles = np.sqrt(eps[1:] * eps[:-1])
-        cs2 = np.diff(np.exp(log_p)) / np.diff(eps).astype(np.float32)
-        values = Marginals.of(cs2, self.weights).quantiles(interval_fractions(_checked(level)))
-        return Band(middles, values[0], values[1], values[2], level)
+    def reweighted(self, log_factor: Floats) -> Self:
+        """With each weight times exp(`log_factor`), which is finite for at least one draw."""
+        kept, weights, log_mean = normalised(np.log(self.weights, dtype=float) + log_factor)
+        return replace(
+            self,
+            rows=self.rows[kept],
+            weights=weights,
+            ess=effective_size(weights) * self.efficiency,
+            chance=None if self.chance is None else self.chance[kept],
+            log_evidence=self.log_evidence + log_mean,
+        )
 
     def summary(self, fractions: Sequence[float] = FRACTIONS) -> dict[str, Floats]:
-        """Quantiles of each of `SUMMARIES`; NaN where there is no trustworthy value."""
-        radius = self._at("radius", [1.4, 2.0], fractions)
-        values = [
-            *radius.T,
-            self._at("lambda", [1.4], fractions)[:, 0],
-            self._of_draws(self.ensemble.mmax_msun, fractions),
-            self._at("pressure", [2 * N0_FM3], fractions)[:, 0],
-            self._of_draws(self.ensemble.n_mmax_fm3, fractions),
-            self._trusted(self._heaviest_observed, fractions)[:, 0],
-        ]
-        return dict(zip(SUMMARIES, values, strict=True))
+        """Quantiles of the headline numbers, of the user's own quantities, and of the parameters of
+        a user's function. NaN where there is no trustworthy value."""
+        found = {
+            key: self.quantiles_of(key, None, fractions) for key in SUMMARIES if key in QUANTITIES
+        }
+        found[HEAVIEST_OBSERVED.key] = self._trusted(self._heaviest_observed, fractions)[:, 0]
+        own = [key for key, each in QUANTITIES.items() if each.own and not each.argument]
+        if isinstance(find_prior(self.campaign.prior).origin, FunctionFamily):
+            own += self.ensemble.parameter_names
+        return found | self._defined(own, fractions)
 
     def intervals(self, level: float = 0.9) -> dict[str, Floats]:
-        """(low, median, high) of each of `SUMMARIES`."""
-        return self.summary(interval_fractions(_checked(level)))
+        """(low, median, high) of each number of the `summary`."""
+        return self.summary(interval_fractions(checked_level(level)))
+
+    def quantities(self, fractions: Sequence[float] = FRACTIONS) -> dict[str, Floats]:
+        """Quantiles of every quantity that is one number, and of every parameter."""
+        return self._defined((key for key in self.ensemble.keys() if key != SET_NUMBER), fractions)  # noqa: SIM118
 
     @property
     def reach(self) -> dict[str, float]:
@@ -116,10 +110,23 @@ class Posterior:
     @property
     def probabilities(self) -> dict[str, float]:
         """That stable stars hold a density jump, have twins, or have a rising sound speed."""
+        few = self._thinned
         return {
-            name: min(float(self.weights @ getattr(self.ensemble, name)[self.draws]), 1.0)
-            for name in ("transition", "twins", "monotonic")
+            name: min(float(few.weights @ few.draws.gather(name)), 1.0)
+            if name == "twins" or self.ensemble.has_pressures
+            else math.nan
+            for name in TRAITS
         }
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What a user must know to read this result."""
+        notes = [*self.campaign.notes, *self.ensemble.notes]
+        if not self.ensemble.has_pressures:
+            notes.append(
+                "These EoS are curves alone: they give no pressures, and take no pQCD weight."
+            )
+        return tuple(notes)
 
     @property
     def status_text(self) -> str:
@@ -135,81 +142,130 @@ class Posterior:
             parts.append(f"P(twin stars) = {chance['twins']:.1%}")
         return " · ".join(parts)
 
+    def headline(self) -> str:
+        radius, mmax = (
+            f"{each.name} = "
+            f"{each.interval_text(self.quantiles_of(each.key, None, (0.05, 0.5, 0.95)))} "
+            f"{each.unit}"
+            for each in (SUMMARIES["r14_km"], SUMMARIES["mmax_msun"])
+        )
+        return f"{radius}, {mmax} (90%) · {self.campaign.prior} prior · {self.status_text}"
+
+    def table(self) -> DataTable:
+        """The `summary`."""
+        summary = self.summary()
+        spread = np.transpose(list(summary.values()))
+        return DataTable.of(
+            quantity=list(summary), **dict(zip(named_quantiles(spread), spread, strict=True))
+        )
+
     def to_dict(self) -> dict[str, Any]:
         """The headline results as plain data, with None for a missing number."""
-        pressure = self._at("pressure", NS_UNO_N_FM3, FRACTIONS)
+        columns = abs(GRID_N_FM3[:, None] - NS_UNO_N_FM3).argmin(axis=0)
         return {
             "method": self.method,
-            **self.campaign.settings,
-            "observations": [observation.label for observation in self.campaign.observed],
+            **self.campaign.provenance,
             "ess": self.ess,
             "log_evidence": plain(self.log_evidence),
             "log_evidence_error": plain(self.log_evidence_error),
             "diagnostics": self.diagnostics,
             "n_fm3": NS_UNO_N_FM3.tolist(),
-            "p_mev_fm3": named_quantiles(pressure),
-            **{key: named_quantiles(values) for key, values in self.summary().items()},
-            "probabilities": self.probabilities,
+            "p_mev_fm3": named_quantiles(self.quantiles("pressure", FRACTIONS)[:, columns]),
+            **{key: named_quantiles(x) for key, x in self.summary().items() if key in SUMMARIES},
+            "quantities": {key: named_quantiles(x) for key, x in self.quantities().items()},
+            "probabilities": {key: plain(x) for key, x in self.probabilities.items()},
+            "notes": list(self.notes),
         }
 
-    def plot(self, level: float = 0.9) -> "Figure":
-        """The M-R, pressure and sound-speed bands as a Matplotlib figure."""
-        from engine.figures import posterior_figure  # Matplotlib is slow to import
+    def to_dataframe(self, *points: tuple[str, float]) -> "pd.DataFrame":
+        """A row for each draw: its `weight`, its parameters, and each quantity that is one number.
 
-        return posterior_figure(self, level)
+        `points` add functions at a mass or density, such as ("radius_km", 1.6).
+        """
+        import pandas as pd  # slow to import
+
+        columns: dict[str, Any] = {"weight": self.weights / self.weights.sum(dtype=float)}
+        for key in self.draws.keys():  # noqa: SIM118 - it is no dict
+            with suppress(UndefinedError):
+                columns[key] = self.draws[key]
+        columns |= {f"{key}@{at:g}": self.draws[key, at] for key, at in points}
+        traits = TRAITS if self.ensemble.has_pressures else ["twins"]
+        return pd.DataFrame(columns | {name: self.draws.gather(name) for name in traits})
+
+    def plot(
+        self,
+        level: float = 0.9,
+        panels: str | Sequence[str] | None = None,
+        axes: Any = None,
+        overlay: "Posterior | Iterable[Posterior] | Mapping[str, Posterior]" = (),
+    ) -> "Figure":
+        """Bands as a Matplotlib figure, by default of "radius", "pressure" and "cs2".
+
+        `panels` are names of bands, or of quantities that are one number, which are drawn as
+        histograms. `axes` are the user's own, one for each panel. `overlay` are other posteriors,
+        or a dict of them by label.
+        """
+        from engine.report.figures import posterior_figure  # Matplotlib is slow to import
+
+        return posterior_figure(
+            self, level, panels, axes, [overlay] if isinstance(overlay, Posterior) else overlay
+        )
 
     def export(self, path: str | Path, level: float = 0.9) -> None:
         """Write bands (.csv, .json), draws (.h5), a figure (.pdf, .svg, .png) or BibTeX (.bib)."""
-        from engine.export import export
+        from engine.report.export import export
 
         export(self, path, level)
 
-    def _marginals_of(self, relation: str) -> Marginals:
-        if relation not in RELATIONS:
-            raise InputError(f"band {relation!r}: {one_of(relation, RELATIONS)}")
-        if relation not in self._marginals:
-            values = getattr(self.ensemble, RELATIONS[relation].stored)
-            self._marginals[relation] = Marginals.of(values.take(self.draws, 0), self.weights)
-        return self._marginals[relation]
+    def export_eos(
+        self,
+        path: str | Path,
+        code: str = "lalsuite",
+        draws: int = 1000,
+        weighted: bool = False,
+        seed: int = 0,
+    ) -> int:
+        """Write EoS for another `code`: "lalsuite", "bilby", "nmma" or "jester".
 
-    def _trusted(self, marginals: Marginals, fractions: Sequence[float]) -> Floats:
-        values = marginals.quantiles(fractions)
-        # Thinning lowers the effective size of every column alike, so compare their ratio.
-        ess = marginals.effective_size * (self.ess / effective_size(self.weights))
-        values[:, ess < MIN_ESS * 0.999] = np.nan
-        return values
+        `path` is a new folder or a zip; for jester, an npz. The `draws` are equally weighted, so
+        one may occur twice; or with `weighted`, about that many distinct ones with their weights.
+        Returns their number.
+        """
+        from engine.report.eos_export import export_eos
 
-    def _at(self, relation: str, x: Sequence[float] | Floats, fractions: Sequence[float]) -> Floats:
-        columns = abs(RELATIONS[relation].grid[:, None] - x).argmin(axis=0)
-        return self.quantiles(relation, fractions)[:, columns]
+        return export_eos(self, Path(path), code, draws, weighted, seed)
 
-    def _of_draws(self, values: Floats, fractions: Sequence[float]) -> Floats:
-        return Marginals.of(values[self.draws, None], self.weights).quantiles(fractions)[:, 0]
+    def _defined(self, keys: Iterable[str], fractions: Sequence[float]) -> dict[str, Floats]:
+        """A user's quantity may need what this prior lacks, such as another prior's parameter."""
+        found = {}
+        for key in keys:
+            with suppress(UndefinedError):
+                found[key] = self.quantiles_of(key, None, fractions)
+        return found
 
     @cached_property
     def _heaviest_observed(self) -> Marginals:
         """Central (n, eps) at that star's median mass, given that it lies below Mmax."""
-        masses = [each.measurement.heaviest_mass_msun for each in self.campaign.observed]
-        draws = self.draws if masses else self.draws[:0]
-        median, sigma = max(masses, default=(1, 1))
-        mmax, curves = self.ensemble.mmax_msun[draws], self.ensemble.curves
+        seen = (entry.observation().likelihood for entry in self.campaign.active)
+        masses, few = [each.heaviest_mass_msun for each in seen if each.stars], self._thinned
+        draws = few.draws if masses else few.draws.take(few.rows[:0])
+        (median, sigma), mmax = max(masses, default=(1, 1)), draws.gather("mmax_msun")
         below = ndtr(((mmax - median) / sigma).clip(-10))
-        mass = np.minimum(median + sigma * ndtri(below / 2), mmax)
-        central = [curves.first_at(x, mass, draws) for x in (curves.n_fm3, curves.eps_mev_fm3)]
-        return Marginals.of(np.column_stack(central), self.weights)
+        mass = np.clip(median + sigma * ndtri(below / 2), MIN_MASS_MSUN, mmax)[:, None]
+        central = [draws.at_mass(name, mass, least_dense=True) for name in ("n_fm3", "eps_mev_fm3")]
+        return Marginals.of(np.hstack(central), few.weights)
 
 
-def plain(values: Floats | float) -> Any:
-    """Numbers or nested lists for JSON, with None for what is not finite."""
-    return np.where(np.isfinite(values), values, np.array(None)).tolist()
+def prior_draws(campaign: Campaign) -> WeightedDraws:
+    """A campaign's prior. It is kept, since every plot shows it."""
+    draws = library(campaign.prior)
+    prior_weights(draws, campaign)
+    return _prior_draws(draws, campaign.cuts)
 
 
-def named_quantiles(values: Floats) -> dict[str, Any]:
-    """{"q05": ..., "q95": ...} from values at `FRACTIONS`, with None for NaN."""
-    return {f"q{100 * q:02.0f}": value for q, value in zip(FRACTIONS, plain(values), strict=True)}
-
-
-def _checked(level: float) -> float:
-    if not 0 < level < 1:
-        raise InputError(f"level = {level!r}: expected a fraction between 0 and 1, such as 0.9")
-    return level
+@remembered(16)
+def _prior_draws(draws: Library, cuts: Cuts) -> WeightedDraws:
+    log_weight, _, ess = draws.cut_weights(cuts)
+    return WeightedDraws(draws.draws, *normalised(log_weight.astype(float))[:2], ess).thinned(
+        BAND_DRAWS
+    )

@@ -3,21 +3,26 @@
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import asdict, dataclass
+from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from engine.campaign import Campaign
-from engine.eos import chiral, pqcd
-from engine.eos.priors import PRIORS
-from engine.errors import NoAnswerError
+from engine.core.errors import InputError, NoAnswerError, UndefinedError
+from engine.core.tables import DataTable, Displayed, plain
+from engine.draws.draws import draws_of
+from engine.draws.quantities import SUMMARIES
+from engine.eos import chiral
+from engine.files.table import listed
 from engine.inference.exact import exact_posterior, log_evidence
-from engine.inference.posterior import Posterior, plain
-from engine.inference.quantities import SUMMARIES
-from engine.observations.observation import Observation, log_likelihood
+from engine.inference.library import Library
+from engine.inference.posterior import Posterior
+from engine.observations.likelihood import Observation
 from engine.observations.touching import touching_level
+from engine.priors.prior import PQCD, PRIORS, Prior, find_prior
 from engine.stars.single import Solution
-from engine.units import Floats
 
 # The band's edges are fits, good to about this much.
 _CHIRAL_TOLERANCE = 0.03
@@ -38,11 +43,13 @@ class Share:
     touches_at: float
 
 
-@dataclass(frozen=True)
-class Verdict:
+@dataclass(frozen=True, repr=False)
+class Verdict(Displayed):
     """`log_bayes_factor` is ln(L / Z): under 0, the prior as a whole explains the data better.
 
-    It is NaN if the library cannot resolve Z. `pqcd_weight` is taken at the heaviest star.
+    It is NaN if the library cannot resolve Z. An observation that the model does not define is
+    left out of both. `pqcd_weight` is taken at the heaviest star. It and `passes_chiral_eft` are
+    None for a curve without pressures.
     """
 
     name: str
@@ -50,8 +57,18 @@ class Verdict:
     log_likelihood: float
     log_bayes_factor: float
     shares: tuple[Share, ...]
-    passes_chiral_eft: bool
-    pqcd_weight: float
+    passes_chiral_eft: bool | None
+    pqcd_weight: float | None
+
+    @property
+    def passes_pqcd(self) -> bool | None:
+        return None if self.pqcd_weight is None else self.pqcd_weight > 0
+
+    def headline(self) -> str:
+        return f"{self.name}: ln L = {self.log_likelihood:.1f}, ln B = {self.log_bayes_factor:+.1f}"
+
+    def table(self) -> DataTable:
+        return DataTable.of_records(self.to_dict()["observations"])
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -61,7 +78,7 @@ class Verdict:
             "log_likelihood": plain(self.log_likelihood),
             "log_bayes_factor": plain(self.log_bayes_factor),
             "passes_chiral_eft": self.passes_chiral_eft,
-            "passes_pqcd": self.pqcd_weight > 0,
+            "passes_pqcd": self.passes_pqcd,
             "pqcd_weight": self.pqcd_weight,
             "observations": [
                 {key: x if isinstance(x, str) else plain(x) for key, x in asdict(share).items()}
@@ -71,52 +88,73 @@ class Verdict:
         }
 
 
-def rank(campaign: Campaign, solutions: Iterable[Solution]) -> list[Verdict]:
-    """Best first, by the exact likelihood. A clear miss of a tabulated density gives -inf."""
+class Ranking(Displayed, list[Verdict]):
+    """A list of verdicts, best first."""
+
+    def headline(self) -> str:
+        return listed([f"{each.name} {each.log_bayes_factor:+.1f}" for each in self]) + " (ln B)"
+
+    def table(self) -> DataTable:
+        found = (each.to_dict() for each in self)
+        return DataTable.of_records(
+            {k: x for k, x in each.items() if not isinstance(x, list)} for each in found
+        )
+
+
+def rank(campaign: Campaign, solutions: Iterable[Solution]) -> Ranking:
+    """By the exact likelihood. A clear miss of a tabulated density gives -inf."""
     observed = campaign.observed
-    alone = [log_evidence(campaign, [observation]) for observation in observed]
-    together = log_evidence(campaign, observed)
+    evidence = cache(lambda places: log_evidence(campaign, [observed[i] for i in places]))
     verdicts = []
     for solution in solutions:
+        model = Library(draws_of(solution))
+        values = [_score(model, each, campaign) for each in observed]
+        scored = tuple(np.flatnonzero(~np.isnan(values)).tolist())
+        levels = (
+            touching_level(each.likelihood, solution.curves) if i in scored else math.nan
+            for i, each in enumerate(observed)
+        )
         shares = tuple(
-            share_of(solution, observation, campaign.population, evidence)
-            for observation, evidence in zip(observed, alone, strict=True)
+            Share(observed[i].name, values[i], values[i] - evidence((i,)), level)
+            for i, level in enumerate(levels)
         )
-        total, curves = sum(share.log_likelihood for share in shares), solution.curves
-        top = curves.heaviest()
-        weight = pqcd.weight(curves.n_fm3[top], curves.eps_mev_fm3[top], curves.p_mev_fm3[top])
-        chiral_eft = passes_chiral_eft(solution)
-        verdicts.append(
-            Verdict(
-                solution.eos.name,
-                solution,
-                total,
-                total - together,
-                shares,
-                chiral_eft,
-                float(weight[0]),
-            )
+        total = sum(values[i] for i in scored)
+        weight = float(model.draws.pqcd_weight[0]) if solution.eos else None
+        scores = total, total - evidence(scored), shares, passes_chiral_eft(solution), weight
+        verdicts.append(Verdict(solution.name, solution, *scores))
+    # ln L alone would favour a model that some observation leaves unscored.
+    partly = any(math.isnan(share.log_likelihood) for each in verdicts for share in each.shares)
+    return Ranking(
+        sorted(
+            verdicts,
+            key=lambda each: (
+                -(np.nan_to_num(each.log_bayes_factor, nan=-np.inf) if partly else 0),
+                -each.log_likelihood,
+                np.nansum([share.touches_at for share in each.shares]),
+            ),
         )
-    return sorted(verdicts, key=lambda v: (-v.log_likelihood, sum(s.touches_at for s in v.shares)))
+    )
 
 
-def share_of(
-    solution: Solution, observation: Observation, population: bool, evidence: float
-) -> Share:
-    heaviest: Floats = np.array([solution.heaviest_msun], np.float32)
-    value = float(log_likelihood(observation.measurement, solution.curves, heaviest, population)[0])
-    level = touching_level(observation.measurement, solution.curves)
-    return Share(observation.name, value, value - evidence, level)
+def _score(model: Library, observation: Observation, campaign: Campaign) -> float:
+    try:
+        return float(model.total([observation], campaign.masses)[0])
+    except UndefinedError:
+        return math.nan
 
 
 def percent(level: float) -> str:
     """A credible level, without rounding a clear miss up to 100%."""
+    if math.isnan(level):
+        return "–"
     return ">99.9%" if level > 0.999 else f"{100 * level:.{1 if level > 0.985 else 0}f}%"
 
 
-def passes_chiral_eft(solution: Solution) -> bool:
+def passes_chiral_eft(solution: Solution) -> bool | None:
     """Whether the pressure stays in the band from 0.1 fm^-3 to 1.1 n0."""
     eos = solution.eos
+    if eos is None:
+        return None
     if eos.self_bound:
         return False
     pressure = np.exp(np.interp(np.log(_CHIRAL_N_FM3), np.log(eos.n_fm3), np.log(eos.p_mev_fm3)))
@@ -144,38 +182,80 @@ class PriorVerdict:
         found = self.posterior.to_dict() if self.posterior else {"problem": self.problem}
         return {"prior": self.prior, "log_bayes_factor": plain(self.log_bayes_factor), **found}
 
-    @staticmethod
-    def table(verdicts: Iterable["PriorVerdict"]) -> list[list[str]]:
+
+class PriorComparison(Displayed, list[PriorVerdict]):
+    """A list with a verdict for each prior."""
+
+    def headline(self) -> str:
+        return ", ".join(f"{each.prior} ln B = {each.log_bayes_factor:.2f}" for each in self)
+
+    def table(self) -> DataTable:
+        """Medians."""
+        return DataTable.of_records(
+            {
+                "prior": each.prior,
+                "log_evidence": found.log_evidence,
+                "ess": found.ess,
+                "log_bayes_factor": plain(each.log_bayes_factor),
+                **{key: plain(x[1]) for key, x in found.intervals().items() if key in SUMMARIES},
+            }
+            for each in self
+            if (found := each.posterior)
+        )
+
+    def text_rows(self) -> list[list[str]]:
         """A header, and a row of text for each prior that has an answer."""
         shown = [SUMMARIES[key] for key in ("r14_km", "r20_km", "lambda14", "mmax_msun")]
         labels = (f"{quantity.label}, 90%" for quantity in shown)
         rows = [["Prior", "ln Z", "ln B", *labels, "P(transition)", "P(twins)"]]
-        for verdict in verdicts:
+        for verdict in self:
             if found := verdict.posterior:
                 intervals, chance = found.intervals(), found.probabilities
-                scores = (f"{x:.2f}" for x in (found.log_evidence, verdict.log_bayes_factor))
+                scores = (
+                    f"{x:.2f}".replace("nan", "–")
+                    for x in (found.log_evidence, verdict.log_bayes_factor)
+                )
                 ranges = (quantity.interval_text(intervals[quantity.key]) for quantity in shown)
-                chances = (f"{chance[key]:.1%}" for key in ("transition", "twins"))
+                chances = (
+                    f"{chance[key]:.1%}".replace("nan%", "–") for key in ("transition", "twins")
+                )
                 rows.append([verdict.prior, *scores, *ranges, *chances])
         return rows
 
 
 def compare_priors(
     campaign: Campaign,
-    priors: Iterable[str] = tuple(PRIORS),
+    priors: Iterable[str | Prior | Path] | None = None,
     infer: Callable[[Campaign], Posterior] = exact_posterior,
-) -> list[PriorVerdict]:
-    """The same observations and settings under each prior."""
+) -> "PriorComparison":
+    """The same observations and settings under each prior: by default ours, and the campaign's."""
     found: dict[str, Posterior | NoAnswerError] = {}
-    for prior in priors:
+    for prior in dict.fromkeys([*PRIORS, campaign.prior]) if priors is None else priors:
+        label = str(prior)
+        label += f" {len(found) + 1}" * (label in found)
         try:
-            found[prior] = infer(campaign.replace(prior=prior))
+            found[label] = infer(_under(campaign, prior))
         except NoAnswerError as error:
-            found[prior] = error
-    best = max((p.log_evidence for p in found.values() if isinstance(p, Posterior)), default=0)
-    return [
-        PriorVerdict(prior, result, "", result.log_evidence - best)
+            found[label] = error
+    # The evidence of a prior that holds data is for the other data alone, and so not comparable.
+    evidence = {
+        label: each.log_evidence
+        for label, each in found.items()
+        if isinstance(each, Posterior) and not {*find_prior(each.campaign.prior).holds} - {PQCD}
+    }
+    best = max(evidence.values(), default=0)
+    return PriorComparison(
+        PriorVerdict(prior, result, "", evidence.get(prior, math.nan) - best)
         if isinstance(result, Posterior)
         else PriorVerdict(prior, None, str(result), math.nan)
         for prior, result in found.items()
-    ]
+    )
+
+
+def _under(campaign: Campaign, prior: str | Prior | Path) -> Campaign:
+    """A constraint on a parameter that this prior lacks leaves it without an answer."""
+    chosen = Campaign(prior=prior).prior
+    try:
+        return campaign.replace(prior=chosen)
+    except InputError as error:
+        raise UndefinedError(str(error)) from None

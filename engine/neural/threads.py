@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import torch
 
-from engine.parallel import thread_map
+from engine.core.threads import thread_map
 
 T = TypeVar("T")
 R = TypeVar("R")

@@ -12,8 +12,8 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 from torch import Tensor, nn
 
-from engine.errors import EoscopeError, InputError
-from engine.inference.draws import Progress
+from engine.core.errors import EoscopeError, InputError
+from engine.core.tasks import Progress
 from engine.neural.weights import write_whole
 
 Loss = Callable[[np.random.Generator], Tensor]

@@ -11,9 +11,8 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, ValidationError
 from scipy.special import ndtri
 
-from engine.eos.priors import PRIORS, find_prior
-from engine.errors import InputError
-from engine.inference.draws import solve_latents
+from engine.core.errors import InputError
+from engine.priors.families import FAMILIES, find_family
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -47,10 +46,10 @@ def fingerprint(prior: str) -> list[float]:
 
     The latents are a Kronecker sequence, since numpy's generators may change between versions.
     """
-    family = find_prior(prior)
+    family = find_family(prior)
     steps = np.sqrt(np.arange(family.latents) + np.pi) % 1
     latents = ndtri((np.arange(1, _PROBES + 1)[:, None] * steps % 1).clip(1e-6, 1 - 1e-6))
-    accepted = len(solve_latents(family, latents, np.zeros(_PROBES))[1]) / _PROBES
+    accepted = len(family.solve(latents, np.zeros(_PROBES))[1]) / _PROBES
     tables = family.tables(latents[:128])
     rows = zip(tables.n_fm3, np.log(tables.p_mev_fm3), strict=True)
     log_p = np.array([np.interp(_PROBE_N_FM3, n, values) for n, values in rows])
@@ -90,7 +89,7 @@ def load_weights(name: str, folder: Path | None = None) -> tuple[dict[str, "Tens
     if hashlib.sha256(content).hexdigest() != card.sha256:
         raise InputError(f"{path} is damaged, or is not the file that its card describes.")
     for prior, then in card.priors.items():
-        now = fingerprint(prior) if prior in PRIORS else []
+        now = fingerprint(prior) if prior in FAMILIES else []
         if len(now) != len(then) or not np.allclose(now, then, rtol=0, atol=_TOLERANCE):
             raise InputError(
                 f"{path} was trained on another version of the {prior} prior. "

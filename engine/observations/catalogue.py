@@ -10,10 +10,10 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, TypeAdapter
 
-from engine.errors import InputError, one_of
-from engine.observations.kinds import FittedStar, Measurement, PulsarMass, TwoStars
+from engine.core.errors import InputError, one_of
+from engine.observations.kinds import FittedStar, PulsarMass, TwoStars
+from engine.observations.likelihood import Likelihood, Observation
 from engine.observations.merger import Merger
-from engine.observations.observation import Observation
 
 FITS_FILE = "catalogue_fits.json"
 Fit = FittedStar | Merger | TwoStars
@@ -76,7 +76,7 @@ class Analysis(_Record):
         return "Our fit to the released samples, not the samples themselves."
 
 
-class Source(_Record):
+class CatalogueSource(_Record):
     name: str
     full_name: str
     analysis: tuple[Analysis, ...]
@@ -92,21 +92,21 @@ class Source(_Record):
 
     def observation(self, key: str | None = None) -> Observation:
         analysis = self.find(key)
-        measurement: Measurement = (
+        likelihood: Likelihood = (
             _mass(*analysis.mass_msun)
             if analysis.mass_msun
             else _fit(f"{self.name}/{analysis.key}")
         )
-        return Observation(self.name, measurement, self.name, analysis.key)
+        return Observation(self.name, likelihood, self.name, analysis.key)
 
 
 class Catalogue(_Record):
     current_to: date
     omitted: str
-    source: tuple[Source, ...]
+    source: tuple[CatalogueSource, ...]
     paper: dict[str, Paper]
 
-    def find(self, name: str) -> Source:
+    def find(self, name: str) -> CatalogueSource:
         """By short or full name, whatever the case, dashes and "PSR"."""
         for source in self.source:
             full = _plain(source.full_name)
@@ -136,7 +136,7 @@ def fit_adapter() -> TypeAdapter[Fit]:
     return TypeAdapter(Fit)
 
 
-# One lasting object each, since a likelihood is remembered only while its measurement lives.
+# One lasting object each, since a likelihood is remembered only while its likelihood lives.
 _mass = cache(PulsarMass)
 
 

@@ -1,4 +1,4 @@
-"""A smooth density from credible contours, and a contour from a freehand stroke.
+"""A smooth density from credible contours.
 
 A contour fixes one iso-density line and the probability inside it. The rest is filled in so that
 an ellipse gives exactly its Gaussian. In coordinates that whiten the outermost outline, a field
@@ -31,11 +31,9 @@ from scipy.interpolate import CubicHermiteSpline
 from scipy.linalg import solveh_banded
 from scipy.spatial.distance import cdist
 
-from engine.errors import InputError
+from engine.core.errors import InputError
+from engine.core.units import Floats
 from engine.observations.data import Grid, Outline
-from engine.units import Floats
-
-MAX_TIDY_VERTICES = 24
 
 _BOUNDARY_POINTS = 192
 _TAIL_E_FOLDS = 20.0  # 2e-9 of the peak, so that 1e-7 holds after the knots have moved
@@ -43,7 +41,6 @@ _USUAL_NODES, _MAX_NODES = 256, 2048
 # Traced outlines that meet at the edge of a prior cross each other slightly.
 _NESTING_SLACK = 0.002
 _LOWEST_LEVEL = 0.001
-_TREMOR = 0.03  # of a stroke's radius
 
 
 def contour_density(outlines: Sequence[Outline], levels: Sequence[float]) -> Grid:
@@ -87,39 +84,7 @@ def contour_density(outlines: Sequence[Outline], levels: Sequence[float]) -> Gri
     return Grid(mass_msun, radius_km, weight / cell)
 
 
-def tidy_outline(mass_msun: Floats, radius_km: Floats) -> Outline:
-    """The region that a freehand stroke encloses, as a polygon of at most `MAX_TIDY_VERTICES`.
-
-    A gap is closed with a straight line; overshoot, stray loops and tremor are dropped. A simple
-    polygon with few enough vertices is left as it is.
-    """
-    points = _vertices(mass_msun, radius_km, "the stroke")
-    few = len(points) <= MAX_TIDY_VERTICES
-    if few and shapely.Polygon(points).is_valid:
-        return Outline(*points.T)
-    frame = Frame.of(shapely.MultiPoint(points).convex_hull)
-    stroke = frame.whitened(shapely.LineString(points))
-    ring = shapely.LinearRing(stroke.coords)
-    if not few and ring.length > 1.35 * stroke.length:
-        raise InputError("the stroke is not a loop: end it near where it began")
-    faces = shapely.get_parts(shapely.polygonize([shapely.node(ring)]))
-    # Shrinking cuts spurs and necks, and growing past the start fills nicks.
-    region = shapely.union_all(faces).buffer(-_TREMOR)
-    parts = sorted(shapely.get_parts(region), key=lambda part: -part.area)
-    if region.area < 0.1:
-        raise InputError("the stroke encloses no area: draw a loop")
-    if len(parts) > 1 and parts[1].area > 0.2 * parts[0].area:
-        raise InputError("the stroke crosses itself into separate regions: draw one loop")
-    loop = shapely.Polygon(parts[0].buffer(2 * _TREMOR).exterior).buffer(-_TREMOR)
-    loop = max(shapely.get_parts(loop), key=lambda part: part.area)
-    for tolerance in np.geomspace(0.004, 1, 60):
-        simple = loop.simplify(tolerance)
-        if len(simple.exterior.coords) - 1 <= MAX_TIDY_VERTICES:
-            return Outline(*frame.restore(shapely.get_coordinates(simple)[:-1]).T)
-    raise InputError("the stroke is too tangled: draw one loop")
-
-
-def _vertices(mass_msun: Floats, radius_km: Floats, what: str) -> Floats:
+def checked_vertices(mass_msun: Floats, radius_km: Floats, what: str) -> Floats:
     """(vertex, 2), without consecutive repeats, and not all on one line."""
     if np.ndim(mass_msun) != 1 or np.shape(mass_msun) != np.shape(radius_km):
         raise InputError(f"{what}: expected one radius for each mass")
@@ -150,7 +115,7 @@ def _nested(
         if level < _LOWEST_LEVEL:
             raise InputError(f"level {level:g} is too low to fix a density: expected 0.001 or more")
         what = f"the {100 * level:g}% contour"
-        polygon = shapely.Polygon(_vertices(outline.mass_msun, outline.radius_km, what))
+        polygon = shapely.Polygon(checked_vertices(outline.mass_msun, outline.radius_km, what))
         if not polygon.is_valid:
             raise InputError(f"{what} crosses itself: expected one simple loop")
         pairs.append((polygon, level))

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from engine.units import Floats
+from engine.core.units import Floats
 
 
 @dataclass(frozen=True)

@@ -14,10 +14,10 @@ import numpy as np
 from scipy.special import ndtri
 from scipy.stats import qmc
 
+from engine.core.statistics import effective_size, weighted_quantiles
+from engine.core.threads import kernel
+from engine.core.units import Floats
 from engine.observations.mixture import Mixture
-from engine.observations.weighted import effective_size, weighted_quantiles
-from engine.parallel import kernel
-from engine.units import Floats
 
 _MOST_COMPONENTS = 10
 _PATIENCE = 2

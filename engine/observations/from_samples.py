@@ -6,12 +6,12 @@ import numpy as np
 from scipy.special import ndtri
 from scipy.stats import qmc
 
+from engine.core.statistics import effective_size, weighted_quantiles
+from engine.core.units import Floats
 from engine.observations.data import Grid, MergerSamples, Samples
 from engine.observations.fitting import fit_mixture, hard_edges
 from engine.observations.kinds import FittedStar, TwoStars
 from engine.observations.merger import Merger, tidal_coordinates
-from engine.observations.weighted import effective_size, weighted_quantiles
-from engine.units import Floats
 
 Limits = tuple[float, float]
 

@@ -9,8 +9,8 @@ import math
 
 import numpy as np
 
-from engine.parallel import inline, kernel
-from engine.units import Floats, Ints
+from engine.core.threads import inline, kernel
+from engine.core.units import Floats, Ints
 
 f32 = np.float32
 _FAR = f32(1e30)

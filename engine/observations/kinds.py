@@ -1,61 +1,46 @@
-"""The kinds of measurement, and their likelihoods.
-
-Each is frozen and compares by value, so it can key a cache of its log-likelihoods. The mass prior
-is flat, of unit density, from `floor_msun`; `Observation` applies the population prior.
-"""
+"""The likelihoods of single stars."""
 
 import math
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, cached_property, partial
+from typing import Self
 
 import numpy as np
 from scipy.special import log_ndtr
 
+from engine.core.units import Floats
+from engine.draws.draws import Draws
 from engine.observations import integrals
 from engine.observations.data import Grid
+from engine.observations.likelihood import Likelihood
 from engine.observations.mixture import Mixture
 from engine.observations.regions import Ring, credible_rings, ellipse_ring, marginal_quantiles
-from engine.stars.curves import Curves
-from engine.units import Floats
+from engine.stars.curves import Lines
 
 _CELLS_A_SIGMA = 4
 _MOST_CELLS = 768
 
 
-class Measurement(ABC):
-    """One factor of the likelihood."""
-
-    stars = 1
+class StarDensity(Likelihood):
+    """L = integral of q(M, R(M)) dM, for a density q of one star."""
 
     @abstractmethod
-    def log_likelihood(self, curves: Curves, mmax_msun: Floats, floor_msun: float) -> Floats:
-        """ln L for each EoS, in float32."""
+    def along(self, lines: Lines, floor_msun: float) -> Floats:
+        """ln L, which needs only the masses and radii."""
+
+    def log_likelihood(self, draws: Draws, floor_msun: float) -> Floats:
+        return self.along(draws.curves.lines, floor_msun)
 
     @property
-    @abstractmethod
-    def ideal_log_likelihood(self) -> float:
-        """About the ln L of an EoS that runs through the middle of the measurement."""
-
-    @property
-    @abstractmethod
-    def heaviest_mass_msun(self) -> tuple[float, float]:
-        """Median and standard deviation of the (heavier) star's mass."""
-
-    def rings(self, level: float) -> list[Ring]:
-        """The outlines of the credible region in the M-R plane, if there is one."""
-        return [ring for star in self.components for ring in star.rings(level)]
-
-    @property
-    def components(self) -> tuple["GaussianStar | GriddedStar", ...]:
-        """Each of its stars as an M-R density of its own; none for a mass alone."""
-        return ()
+    def components(self) -> tuple[Self]:
+        return (self,)
 
 
 @dataclass(frozen=True)
-class GaussianStar(Measurement):
-    """L = integral of N(M, R(M)) dM."""
+class GaussianStar(StarDensity):
+    """A bivariate normal density."""
 
     mass_msun: float
     sigma_mass_msun: float
@@ -63,9 +48,9 @@ class GaussianStar(Measurement):
     sigma_radius_km: float
     correlation: float = 0.0
 
-    def log_likelihood(self, curves: Curves, mmax_msun: Floats, floor_msun: float) -> Floats:
+    def along(self, lines: Lines, floor_msun: float) -> Floats:
         gaussian = np.array(self._numbers, np.float32)
-        return integrals.along_gaussian(*curves.polylines, gaussian, np.float32(floor_msun))
+        return integrals.along_gaussian(*lines, gaussian, np.float32(floor_msun))
 
     @property
     def _numbers(self) -> tuple[float, float, float, float, float]:
@@ -83,20 +68,16 @@ class GaussianStar(Measurement):
     def rings(self, level: float) -> list[Ring]:
         return [ellipse_ring(*self._numbers, level)]
 
-    @property
-    def components(self) -> tuple["GaussianStar"]:
-        return (self,)
-
 
 @dataclass(frozen=True)
-class PulsarMass(Measurement):
+class PulsarMass(Likelihood):
     """L = P(floor < M < Mmax) for a Gaussian mass."""
 
     mass_msun: float
     sigma_mass_msun: float
 
-    def log_likelihood(self, curves: Curves, mmax_msun: Floats, floor_msun: float) -> Floats:
-        upper = (mmax_msun.astype(float) - self.mass_msun) / self.sigma_mass_msun
+    def log_likelihood(self, draws: Draws, floor_msun: float) -> Floats:
+        upper = (draws.mmax_msun.astype(float) - self.mass_msun) / self.sigma_mass_msun
         lower = np.minimum((floor_msun - self.mass_msun) / self.sigma_mass_msun, upper)
         if floor_msun > self.mass_msun:  # subtract in the tail where both terms are small
             lower, upper = -upper, -lower
@@ -113,8 +94,8 @@ class PulsarMass(Measurement):
         return self.mass_msun, self.sigma_mass_msun
 
 
-class GriddedStar(Measurement):
-    """L = integral of q(M, R(M)) dM, for a density q that is tabulated on a grid."""
+class GriddedStar(StarDensity):
+    """A density that is tabulated on a grid."""
 
     @property
     @abstractmethod
@@ -122,17 +103,17 @@ class GriddedStar(Measurement):
         """The published density, normalised."""
 
     @cached_property
-    def likelihood(self) -> Floats:
+    def values(self) -> Floats:
         """On the same grid, with the analysis's own prior divided out."""
         return np.ascontiguousarray(self.grid.density, np.float32)
 
-    def log_likelihood(self, curves: Curves, mmax_msun: Floats, floor_msun: float) -> Floats:
+    def along(self, lines: Lines, floor_msun: float) -> Floats:
         box = np.array([*self.grid.mass_msun[[0, -1]], *self.grid.radius_km[[0, -1]]], np.float32)
-        return integrals.along_grid(*curves.polylines, self.likelihood, box, np.float32(floor_msun))
+        return integrals.along_grid(*lines, self.values, box, np.float32(floor_msun))
 
     @cached_property
     def ideal_log_likelihood(self) -> float:
-        return math.log(np.trapezoid(self.likelihood, self.grid.mass_msun, axis=0).max())
+        return math.log(np.trapezoid(self.values, self.grid.mass_msun, axis=0).max())
 
     @cached_property
     def heaviest_mass_msun(self) -> tuple[float, float]:
@@ -146,9 +127,8 @@ class GriddedStar(Measurement):
     def _rings(self) -> Callable[[float], list[Ring]]:
         return cache(partial(credible_rings, self.grid))
 
-    @property
-    def components(self) -> tuple["GriddedStar"]:
-        return (self,)
+
+MassRadius = GaussianStar | GriddedStar
 
 
 @dataclass(frozen=True, eq=False)
@@ -180,23 +160,23 @@ class FittedStar(GriddedStar):
         return Grid(mass, radius, self.mixture.pdf(mass[:, None], radius))
 
     @cached_property
-    def likelihood(self) -> Floats:
+    def values(self) -> Floats:
         density = self.grid.density
         flat_prior = density * self.grid.mass_msun[:, None] ** -self.prior_mass_power
         return (flat_prior * (density.sum() / flat_prior.sum())).astype(np.float32)
 
 
 @dataclass(frozen=True)
-class TwoStars(Measurement):
+class TwoStars(Likelihood):
     """A merger's two M-R marginals as if they were independent, which they are not."""
 
     heavier: FittedStar
     lighter: FittedStar
     stars = 2
 
-    def log_likelihood(self, curves: Curves, mmax_msun: Floats, floor_msun: float) -> Floats:
-        first = self.heavier.log_likelihood(curves, mmax_msun, floor_msun)
-        return first + self.lighter.log_likelihood(curves, mmax_msun, floor_msun)
+    def log_likelihood(self, draws: Draws, floor_msun: float) -> Floats:
+        first = self.heavier.log_likelihood(draws, floor_msun)
+        return first + self.lighter.log_likelihood(draws, floor_msun)
 
     @property
     def ideal_log_likelihood(self) -> float:

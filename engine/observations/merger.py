@@ -6,14 +6,17 @@ from functools import cached_property
 
 import numpy as np
 
-from engine.errors import InputError
+from engine.core.errors import InputError, UndefinedError
+from engine.core.statistics import grid_quantiles
+from engine.core.units import Floats
+from engine.draws.draws import Draws
 from engine.observations import integrals
 from engine.observations.data import Grid
-from engine.observations.kinds import Measurement, TabulatedStar
+from engine.observations.kinds import TabulatedStar
+from engine.observations.likelihood import Likelihood
 from engine.observations.mixture import Mixture
 from engine.stars.curves import Curves
 from engine.stars.tides import radius_from_tides_km
-from engine.units import Floats
 
 _RATIOS = 20
 _LOG_LAMBDA = np.linspace(0, math.log(30_000), 160)
@@ -36,7 +39,7 @@ def tidal_coordinates(q: Floats, lambda1: Floats, lambda2: Floats) -> tuple[Floa
 
 
 @dataclass(frozen=True)
-class Merger(Measurement):
+class Merger(Likelihood):
     """L = integral of p(q, Lambda(m1), Lambda(m2)) dq at a fixed chirp mass.
 
     p is the posterior of an analysis whose prior was flat in the masses, like ours, and in each
@@ -89,8 +92,11 @@ class Merger(Measurement):
         two = np.exp(curves.at(curves.log_lambda, lighter).values)
         return float(np.nan_to_num(self.pdf(self._ratios, one, two)).max())
 
-    def log_likelihood(self, curves: Curves, mmax_msun: Floats, floor_msun: float) -> Floats:
+    def log_likelihood(self, draws: Draws, floor_msun: float) -> Floats:
         heavier, lighter = component_masses_msun(self.chirp_mass_msun, self._ratios)
+        curves = draws.curves
+        if np.isnan(curves.log_lambda[curves.start[0]]):
+            raise UndefinedError("A merger needs tidal deformabilities, and these EoS have none.")
         found = curves.at(curves.log_lambda, np.concatenate([lighter, heavier[::-1]]))
         found.share[:, : np.searchsorted(lighter, floor_msun)] = 0
         low, high = _LOG_LAMBDA[[0, -1]].astype(np.float32)
@@ -105,9 +111,8 @@ class Merger(Measurement):
     @cached_property
     def heaviest_mass_msun(self) -> tuple[float, float]:
         weight = self._star_densities[0].sum(axis=1)
-        cumulative = (np.cumsum(weight) - weight / 2) / weight.sum()
         heavier, _ = component_masses_msun(self.chirp_mass_msun, self._ratios)
-        high, median, low = np.interp([0.16, 0.5, 0.84], cumulative, heavier)
+        high, median, low = grid_quantiles(heavier, weight, [0.16, 0.5, 0.84])
         return float(median), float(high - low) / 2
 
     @cached_property

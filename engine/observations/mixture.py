@@ -6,8 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from engine.errors import InputError
-from engine.units import Floats
+from engine.core.errors import InputError
+from engine.core.units import Floats
 
 Vector = tuple[float, ...]
 MAX_COMPONENTS = 32

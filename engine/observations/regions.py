@@ -6,8 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 from contourpy import contour_generator
 
+from engine.core.statistics import densest_first, grid_quantiles
+from engine.core.units import Floats
 from engine.observations.data import Grid
-from engine.units import Floats
 
 Ring = Floats
 """A closed line (vertex, 2) of (radius in km, mass in M_sun), ready to draw."""
@@ -30,9 +31,8 @@ def ellipse_ring(
 
 def credible_rings(grid: Grid, level: float) -> list[Ring]:
     """The outlines of the smallest region that holds `level`."""
-    values = np.sort(grid.density, axis=None)[::-1]
-    cumulative = np.cumsum(values, dtype=float)
-    threshold = values[np.searchsorted(cumulative, level * cumulative[-1])]
+    values, share = densest_first(grid.density)
+    threshold = values[np.searchsorted(share, level)]
     return level_rings(grid.mass_msun, grid.radius_km, grid.density, threshold * (1 - 1e-6))
 
 
@@ -45,11 +45,9 @@ def level_rings(mass_msun: Floats, radius_km: Floats, values: Floats, level: flo
     return [np.asarray(line)[:: len(line) // 100 + 1] for line in lines if line is not None]
 
 
-def marginal_quantiles(grid: Grid, fractions: Sequence[float]) -> tuple[list[float], list[float]]:
+def marginal_quantiles(grid: Grid, fractions: Sequence[float]) -> tuple[Floats, Floats]:
     """Quantiles of the mass and of the radius."""
-    out = []
-    for axis, other in [(grid.mass_msun, 1), (grid.radius_km, 0)]:
-        marginal = np.trapezoid(grid.density.astype(float), axis=other)
-        cumulative = np.concatenate([[0], np.cumsum(marginal[1:] + marginal[:-1])])
-        out.append(np.interp(fractions, cumulative / cumulative[-1], axis).tolist())
-    return out[0], out[1]
+    mass, radius = (np.trapezoid(grid.density.astype(float), axis=other) for other in (1, 0))
+    return grid_quantiles(grid.mass_msun, mass, fractions), grid_quantiles(
+        grid.radius_km, radius, fractions
+    )

@@ -1,4 +1,4 @@
-"""The credible level at which one EoS first touches a measurement.
+"""The credible level at which one EoS first touches a likelihood.
 
 It is the probability inside the smallest credible region that the curve enters: 0 through the
 peak, and near 1 for a clear miss. Unlike a rank, it says whether a fit is any good.
@@ -9,15 +9,17 @@ import math
 import numpy as np
 from scipy.interpolate import RegularGridInterpolator
 
-from engine.observations.kinds import GaussianStar, GriddedStar, Measurement, PulsarMass
+from engine.core.statistics import credible_level
+from engine.core.units import Floats
+from engine.observations.kinds import GaussianStar, GriddedStar, PulsarMass
+from engine.observations.likelihood import Likelihood
 from engine.observations.merger import Merger
 from engine.stars.curves import Curves
-from engine.units import Floats
 
 
-def touching_level(measurement: Measurement, curves: Curves) -> float:
-    """`curves` hold one finely solved EoS."""
-    match measurement:
+def touching_level(likelihood: Likelihood, curves: Curves) -> float:
+    """`curves` hold one finely solved EoS. NaN for a likelihood that is no density of stars."""
+    match likelihood:
         case PulsarMass(mass, sigma):
             return math.erf(max(mass - float(curves.mass_msun.max()), 0) / sigma / math.sqrt(2))
         case GaussianStar(mass, sigma_mass, radius, sigma_radius, rho):
@@ -25,14 +27,14 @@ def touching_level(measurement: Measurement, curves: Curves) -> float:
             x, y = (masses - mass) / sigma_mass, (radii - radius) / sigma_radius
             return -math.expm1(-(x * x + (y - rho * x) ** 2 / (1 - rho**2)).min() / 2)
         case GriddedStar():
-            grid = measurement.grid
+            grid = likelihood.grid
             density = RegularGridInterpolator(
                 (grid.mass_msun, grid.radius_km), grid.density, bounds_error=False, fill_value=0
             )
-            return _share_above(grid.density, grid.density, density(_dense(curves)).max())
+            return float(credible_level(density(_dense(curves)).max(), grid.density))
         case Merger():
-            return _share_above(*measurement.tabulated, measurement.peak_along(curves))
-    return max(touching_level(star, curves) for star in measurement.components)
+            return float(credible_level(likelihood.peak_along(curves), *likelihood.tabulated))
+    return max((touching_level(star, curves) for star in likelihood.components), default=math.nan)
 
 
 def _dense(curves: Curves) -> tuple[Floats, Floats]:
@@ -42,7 +44,3 @@ def _dense(curves: Curves) -> tuple[Floats, Floats]:
         for x in (curves.mass_msun, curves.radius_km)
     )
     return mass, radius
-
-
-def _share_above(density: Floats, probability: Floats, threshold: float) -> float:
-    return float(probability[density > threshold].sum(dtype=float) / probability.sum(dtype=float))

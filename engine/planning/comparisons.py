@@ -8,16 +8,16 @@ from typing import Any
 import numpy as np
 
 from engine.campaign import Campaign
-from engine.cluster import Cancel
-from engine.errors import InputError
-from engine.inference.draws import Progress
-from engine.planning.forecast import forecast
-from engine.planning.forecast_results import Forecast, Widths
+from engine.core.errors import InputError
+from engine.core.statistics import generator_for
+from engine.core.tables import DataTable, Displayed
+from engine.core.tasks import Cancel, Progress, progress_within
+from engine.files.table import listed
+from engine.planning.forecast.results import Forecast
+from engine.planning.forecast.run import forecast
 from engine.planning.objectives import Objective
 from engine.planning.plan import Plan
 from engine.planning.precision import with_exposure_times
-from engine.planning.simulation import generator_for
-from engine.planning.tables import DataTable, provenance
 
 # The targets of the cINN paper, for its ellipses of 0.1 M_sun by 3 km.
 PAPER_MASSES_MSUN = (2.04, 1.62, 1.54, 1.53, 1.63, 1.99)
@@ -25,19 +25,21 @@ EXPOSURE_FACTORS = (0.25, 0.5, 1.0, 2.0, 4.0)
 _RANDOM_PLANS = 10
 
 
-@dataclass(frozen=True)
-class Comparison:
+@dataclass(frozen=True, repr=False)
+class Comparison(Displayed):
     forecasts: dict[str, Forecast]
+
+    def headline(self) -> str:
+        return f"forecasts of {listed(list(self.forecasts))}"
 
     def table(self) -> DataTable:
         """The forecasts' summaries, with the chance of exclusion if a model was given."""
-        records = [
+        return DataTable.of_records(
             {"campaign": label, **record}
             | ({"exclusion_chance": each.exclusion.chance} if each.exclusion else {})
             for label, each in self.forecasts.items()
             for record in each.table().records()
-        ]
-        return DataTable(tuple(records[0]), tuple(tuple(record.values()) for record in records))
+        )
 
     def tables(self) -> dict[str, DataTable]:
         return {"comparison": self.table()}
@@ -56,29 +58,37 @@ def compare(
     return Comparison(
         {
             label: forecast(
-                campaign, progress=_part(progress, index, len(campaigns)), cancel=cancel, **options
+                campaign,
+                progress=progress_within(
+                    progress, index / len(campaigns), (index + 1) / len(campaigns)
+                ),
+                cancel=cancel,
+                **options,
             )
             for index, (label, campaign) in enumerate(campaigns.items())
         }
     )
 
 
-@dataclass(frozen=True)
-class ExposureCurve:
+@dataclass(frozen=True, repr=False)
+class ExposureCurve(Displayed):
     """`exposure_ks` is the total over the targets, for each of the `forecasts`."""
 
     exposure_ks: tuple[float, ...]
     forecasts: tuple[Forecast, ...] = field(repr=False)
 
+    def headline(self) -> str:
+        return f"forecasts from {self.exposure_ks[0]:,g} to {self.exposure_ks[-1]:,g} ks"
+
     def table(self) -> DataTable:
         """Each width's 16, 50 and 84% points, and the median's gain over today."""
         columns: dict[str, Any] = {}
-        for index, key in enumerate(Widths._fields):
-            low, median, high = np.transpose([each.quantiles[key][1:4] for each in self.forecasts])
-            gain = 100 * (1 - median / self.forecasts[0].now[index])
-            name, unit = key.rsplit("_", 1)
-            columns |= {f"{name}_q16_{unit}": low, f"{name}_q50_{unit}": median}
-            columns |= {f"{name}_q84_{unit}": high, f"{name.split('_')[0]}_gain_percent": gain}
+        for aim, now in zip(self.forecasts[0].objectives, self.forecasts[0].now, strict=True):
+            spread = np.transpose([each.quantiles[aim.key()][1:4] for each in self.forecasts])
+            columns |= {
+                aim.key(f"width_q{q}"): x for q, x in zip((16, 50, 84), spread, strict=True)
+            }
+            columns[f"{aim.stem}_gain_percent"] = 100 * (1 - spread[1] / now)
         if chances := [each.exclusion.chance for each in self.forecasts if each.exclusion]:
             columns["exclusion_chance"] = chances
         return DataTable.of(exposure_ks=self.exposure_ks, **columns)
@@ -87,7 +97,7 @@ class ExposureCurve:
         return {"exposure": self.table()}
 
     def to_dict(self) -> dict[str, Any]:
-        return {**provenance(self.forecasts[0].campaign), "exposures": self.table().records()}
+        return {**self.forecasts[0].campaign.provenance, "exposures": self.table().records()}
 
 
 def exposure_curve(
@@ -119,13 +129,17 @@ class Rival:
     gain_from_today: float
 
 
-@dataclass(frozen=True)
-class PlanTrial:
+@dataclass(frozen=True, repr=False)
+class PlanTrial(Displayed):
     """The plan, random masses and the paper's six. The random rival lists no masses."""
 
     plan: Plan = field(repr=False)
     truths: int
     rivals: tuple[Rival, ...]
+
+    def headline(self) -> str:
+        gains = ", ".join(f"{rival.name} {rival.gain:.3g}" for rival in self.rivals)
+        return f"{self.plan.objective.gain_key}: {gains}"
 
     def table(self) -> DataTable:
         key, unit = self.plan.objective.gain_key, self.plan.objective.unit
@@ -164,8 +178,11 @@ def try_plan(
         return plan.campaign.replace(target=targets)
 
     def run(index: int, campaign: Campaign, count: int) -> Forecast:
-        stage, own_seed = _part(progress, index, _RANDOM_PLANS + 2), int(generator.integers(2**31))
-        options = (own_seed, scheduler, stage, cancel, plan.objective.eps_mev_fm3)
+        stage = progress_within(
+            progress, index / (_RANDOM_PLANS + 2), (index + 1) / (_RANDOM_PLANS + 2)
+        )
+        own_seed, aim = int(generator.integers(2**31)), plan.objective
+        options = (own_seed, scheduler, stage, cancel, aim.eps_mev_fm3, [aim])
         return forecast(campaign, count, None, None, *options)
 
     generator, each = generator_for(seed), max(math.ceil(truths / _RANDOM_PLANS), 2)
@@ -184,7 +201,7 @@ def _rival(name: str, forecasts: list[Forecast], objective: Objective) -> Rival:
     if objective.name == "information":
         gains = [each.information_bits[each.answered] for each in forecasts]
     else:
-        column = ("band", "r14", "mmax").index(objective.name)
+        column = forecasts[0].keys.index(objective.key())
         widths = [each.widths[each.answered, column] for each in forecasts]
         pairs = zip(widths, forecasts, strict=True)
         gains = [100 * (1 - after / each.given_masses[column]) for after, each in pairs]
@@ -195,9 +212,3 @@ def _rival(name: str, forecasts: list[Forecast], objective: Objective) -> Rival:
     masses = tuple(t.mass_msun for t in forecasts[0].campaign.target) if len(gains) == 1 else ()
     error = float(tries.std()) / math.sqrt(max(len(tries) - 1, 1))
     return Rival(name, masses, width, float(tries.mean()), error, today)
-
-
-def _part(progress: Progress | None, index: int, count: int) -> Progress | None:
-    if progress is None:
-        return None
-    return lambda done, total: progress(100 * index + 100 * done // max(total, 1), 100 * count)

@@ -6,25 +6,19 @@ from dataclasses import dataclass
 import numpy as np
 
 from engine.campaign import Campaign
-from engine.cluster import Cancel, stop_if
-from engine.entries import Target
-from engine.errors import InputError
-from engine.inference.posterior import MIN_ESS
+from engine.campaign.entries import Target
+from engine.core.errors import InputError
+from engine.core.statistics import effective_size
+from engine.core.tasks import Cancel, stop_if
+from engine.core.threads import thread_map
+from engine.core.units import Floats
+from engine.draws.weighted import MIN_ESS
+from engine.inference.posterior import Posterior
 from engine.observations.kinds import PulsarMass
-from engine.observations.observation import log_likelihood
-from engine.observations.weighted import effective_size
-from engine.parallel import thread_map
 from engine.planning.objectives import Objective
-from engine.planning.sample import Sample
-from engine.planning.simulation import (
-    Measured,
-    log_likelihoods,
-    mass_floor_msun,
-    pick_truths,
-    true_radii_km,
-    updated,
-)
-from engine.units import Floats
+from engine.planning.starting import log_chance_of
+from engine.planning.updating import log_likelihoods, updated
+from engine.simulation.measuring import Measured, measure, pick_truths
 
 _TRUTHS = 128
 
@@ -53,21 +47,17 @@ class Pulsar:
             raise InputError("the campaign has no targets: expected [[target]] tables of pulsars")
         return [cls(each.name, each.mass_msun, each.sigma_mass_msun) for each in campaign.target]
 
+    @property
+    def mass(self) -> PulsarMass:
+        return PulsarMass(self.mass_msun, self.sigma_mass_msun)
+
     def target(self, sigma_radius_km: float) -> Target:
         return Campaign(target=[{**vars(self), "sigma_radius_km": sigma_radius_km}]).target[0]
 
 
-def chance_to_exist(sample: Sample, pulsar: Pulsar) -> float:
-    return min(float(np.dot(sample.weights, _allows(sample, pulsar))), 1.0)
-
-
-def _allows(sample: Sample, pulsar: Pulsar) -> Floats:
-    """Each draw's chance to have that star."""
-    mass = PulsarMass(pulsar.mass_msun, pulsar.sigma_mass_msun)
-    floor_msun = mass_floor_msun(sample.campaign.population)
-    return np.exp(
-        mass.log_likelihood(sample.ensemble.curves, sample.mmax_msun, floor_msun).clip(-60)
-    )
+def chance_to_exist(sample: Posterior, pulsar: Pulsar) -> float:
+    chance = np.exp(log_chance_of(sample.draws, pulsar.mass, sample.campaign.masses))
+    return min(float(np.dot(sample.weights, chance)), 1.0)
 
 
 @dataclass(frozen=True)
@@ -86,7 +76,7 @@ class NextStar:
 
     def __init__(
         self,
-        sample: Sample,
+        sample: Posterior,
         objective: Objective,
         sigma_km: float,
         chosen: list[Pulsar],
@@ -94,27 +84,31 @@ class NextStar:
         cancel: Cancel,
     ) -> None:
         self.objective, self.sigma_km = objective, sigma_km
-        self.generator, self.cancel = generator, cancel
+        self.cancel = cancel
         for each in chosen:
-            sample = sample.reweighted(self._mass_likelihood(sample, each))
-        self.sample, self.values = sample, self.objective.values(sample.ensemble, sample.draws)
+            sample = sample.reweighted(
+                sample.campaign.masses.log_likelihood(each.mass, sample.draws).clip(-60)
+            )
+        self.sample, self.values = sample, self.objective.values(sample.ensemble, sample.rows)
         # Some truths will not allow a heavy star, so there are spares.
-        self.truths = pick_truths(sample.weights, 3 * _TRUTHS, self.generator)
-        self.curves = sample.ensemble.curves.take(sample.draws[self.truths])
-        self.so_far = np.zeros((len(self.truths), len(sample.draws)), np.float32)
+        self.truths = pick_truths(sample.weights, 3 * _TRUTHS, generator)
+        self.curves = sample.ensemble.curves.take(sample.rows[self.truths])
+        self.so_far = np.zeros((len(self.truths), len(sample.rows)), np.float32)
         if chosen:
-            measured = [self._measure(each, *self._luck()) for each in chosen]
+            measured = [self._measure(each, generator) for each in chosen]
             log_likelihoods(sample, measured, self.cancel, self.so_far)
-        self.luck, self.lots = self._luck(), self.generator.random(len(self.truths))
+        self.shared_seed = generator.integers(2**31)
+        self.uniforms = generator.random(len(self.truths))
 
     def score(self, pulsar: Pulsar) -> Score:
-        sample, allows = self.sample, _allows(self.sample, pulsar)
-        used = np.flatnonzero(allows[self.truths] > self.lots)[:_TRUTHS]
+        sample, masses = self.sample, self.sample.campaign.masses
+        allows = np.exp(log_chance_of(sample.draws, pulsar.mass, masses))
+        used = np.flatnonzero(allows[self.truths] > self.uniforms)[:_TRUTHS]
         if len(used) < 2:
             return Score(-math.inf, math.nan, math.nan, False)
-        measured = self._measure(pulsar, *self.luck).take(used)
+        measured = self._measure(pulsar, np.random.default_rng(self.shared_seed)).take(used)
         log_l = log_likelihoods(sample, [measured], self.cancel, self.so_far[used])
-        given = sample.weights * self._mass_likelihood(sample, pulsar)
+        given = sample.weights * allows * np.exp(masses.log_density(sample.draws))
         given = np.maximum(given / given.sum(), np.float32(1e-25))
 
         def work(rows: Floats) -> list[tuple[float, float]]:
@@ -140,19 +134,6 @@ class NextStar:
             value = self.objective.width_of(self.values[kept], weights)
         return value, effective_size(weights)
 
-    def _luck(self) -> tuple[Floats, Floats]:
-        count = len(self.truths)
-        return self.generator.random((2, count)), self.generator.standard_normal(count)
-
-    def _measure(self, pulsar: Pulsar, uniforms: Floats, noise: Floats) -> Measured:
-        mass = PulsarMass(pulsar.mass_msun, pulsar.sigma_mass_msun)
-        floor_msun = mass_floor_msun(self.sample.campaign.population)
-        radius_km = true_radii_km(self.curves, mass, floor_msun, uniforms) + self.sigma_km * noise
-        masses = np.full(len(noise), mass.mass_msun)
-        return Measured(pulsar.name, masses, mass.sigma_mass_msun, radius_km, self.sigma_km)
-
-    @staticmethod
-    def _mass_likelihood(sample: Sample, pulsar: Pulsar) -> Floats:
-        mass = PulsarMass(pulsar.mass_msun, pulsar.sigma_mass_msun)
-        parts = (sample.ensemble.curves, sample.mmax_msun, sample.campaign.population)
-        return np.exp(log_likelihood(mass, *parts).clip(-60))
+    def _measure(self, pulsar: Pulsar, generator: np.random.Generator) -> Measured:
+        floor_msun = self.sample.campaign.masses.floor_msun
+        return measure(pulsar.name, self.curves, pulsar.mass, self.sigma_km, floor_msun, generator)

@@ -8,30 +8,27 @@ from typing import Any
 import numpy as np
 
 from engine.campaign import Campaign
-from engine.cluster import Cancel
-from engine.entries import Target
-from engine.errors import InputError, NoAnswerError
-from engine.inference.draws import Progress
-from engine.inference.smc import watched
-from engine.planning.gain import DEFAULT_SIGMA_MASS_MSUN, GAIN_MASSES_MSUN, MIN_EXISTS
+from engine.campaign.entries import Target
+from engine.core.errors import InputError, NoAnswerError
+from engine.core.statistics import generator_for
+from engine.core.tables import DataTable, Displayed
+from engine.core.tasks import Cancel, Progress, progress_within, watched
+from engine.files.table import listed
+from engine.planning.gain.expected import DEFAULT_SIGMA_MASS_MSUN, GAIN_MASSES_MSUN, MIN_EXISTS
 from engine.planning.next_star import NextStar, Pulsar, chance_to_exist
 from engine.planning.objectives import BAND, Objective
-from engine.planning.sample import posterior_sample
-from engine.planning.scanner import Errors
-from engine.planning.simulation import (
-    generator_for,
-)
-from engine.planning.tables import DataTable, provenance
+from engine.planning.precision import Errors
+from engine.planning.starting import starting_posterior
 
 PLAN_ERRORS = Errors(DEFAULT_SIGMA_MASS_MSUN, 0.25)
 MOST_STARS = 40
 _DRAWS = 8000
 _MORE_DRAWS = 40_000
-_ROOMY_ESS = 1000
+_WANTED_ESS = 1000
 
 
 @dataclass(frozen=True)
-class Step:
+class PlannedStar:
     """A planned star. `exists` is today's chance that the EoS allows it.
 
     `gain` is that of the plan so far, counted as in `GainMap`: from the posterior that knows the
@@ -46,14 +43,14 @@ class Step:
     width: float
 
 
-@dataclass(frozen=True)
-class Plan:
+@dataclass(frozen=True, repr=False)
+class Plan(Displayed):
     """`mass_range_msun` spans the stars that it was chosen from."""
 
     campaign: Campaign = field(repr=False)
     objective: Objective
     errors: Errors
-    steps: tuple[Step, ...]
+    steps: tuple[PlannedStar, ...]
     width_now: float
     mass_range_msun: tuple[float, float]
 
@@ -66,6 +63,10 @@ class Plan:
     @property
     def targets(self) -> tuple[Target, ...]:
         return tuple(step.target for step in self.steps)
+
+    def headline(self) -> str:
+        names = listed([target.name for target in self.targets])
+        return f"{names}; {self.objective.gain_key} = {self.steps[-1].gain:.3g}"
 
     def as_campaign(self) -> Campaign:
         """With the planned stars as its targets, ready for a forecast."""
@@ -87,7 +88,7 @@ class Plan:
 
     def to_dict(self) -> dict[str, Any]:
         found = {"targets": self.table().records(), "notes": list(self.notes)}
-        return {**provenance(self.campaign), **self.objective.to_dict(), **found}
+        return {**self.campaign.provenance, **self.objective.to_dict(), **found}
 
 
 def best_plan(
@@ -110,9 +111,10 @@ def best_plan(
         limit = "" if most == MOST_STARS else ", the number of pulsars listed"
         raise InputError(f"stars = {stars!r}: expected 1 to {most}{limit}")
     report = watched(progress, cancel)
-    whole = posterior_sample(campaign, progress, cancel, _ROOMY_ESS)
+    whole = starting_posterior(campaign, progress, cancel, _WANTED_ESS)
+    now = math.nan if objective.name == "information" else objective.width(whole)
     free = [Pulsar(f"{m:.2f} M☉", m, errors.sigma_mass_msun) for m in GAIN_MASSES_MSUN.tolist()]
-    sample = whole.thinned(_DRAWS)
+    sample = whole.thinned(_DRAWS, keep_tails=True)
     exists = {
         each: chance_to_exist(sample, each) for each in (free if pulsars is None else pulsars)
     }
@@ -130,19 +132,20 @@ def best_plan(
             [],
         )
         for index, each in enumerate(choices):
-            report(done * 100 + index * 100 // len(choices), stars * 100)
+            progress_within(report, done / stars, (done + 1) / stars)(index, len(choices))
             scores.append(trial.score(each))
         best = int(np.argmax([score.gain for score in scores]))
         score = scores[best]
-        if not score.trusted and len(sample.draws) < len(
-            (more := whole.thinned(_MORE_DRAWS)).draws
+        if not score.trusted and len(sample.rows) < len(
+            (more := whole.thinned(_MORE_DRAWS, keep_tails=True)).rows
         ):
             sample = more
             continue
         chosen.append(choices.pop(best) if pulsars else choices[best])
         found = (score.gain, score.error, score.width) if score.trusted else (math.nan,) * 3
-        steps.append(Step(chosen[-1].target(errors.sigma_radius_km), exists[chosen[-1]], *found))
-    report(stars * 100, stars * 100)
-    now = math.nan if objective.name == "information" else objective.width(whole)
+        steps.append(
+            PlannedStar(chosen[-1].target(errors.sigma_radius_km), exists[chosen[-1]], *found)
+        )
+    report(1, 1)
     masses = [each.mass_msun for each in exists if pulsars or exists[each] >= MIN_EXISTS]
     return Plan(campaign, objective, errors, tuple(steps), now, (min(masses), max(masses)))

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from engine.campaign import Campaign
-from engine.errors import InputError, one_of
+from engine.core.errors import InputError, one_of
 
 TYPICAL_RADIUS_KM = 12.0
 
@@ -54,3 +54,21 @@ def with_exposure_times(campaign: Campaign, factor: float) -> Campaign:
             for t in campaign.target
         ]
     )
+
+
+SIGMA_MASS_LIMITS_MSUN = (0.001, 0.5)
+SIGMA_RADIUS_LIMITS_KM = (0.02, 5.0)
+
+
+@dataclass(frozen=True)
+class Errors:
+    """A candidate's standard deviations, uncorrelated."""
+
+    sigma_mass_msun: float
+    sigma_radius_km: float
+
+    def __post_init__(self) -> None:
+        limits = (SIGMA_MASS_LIMITS_MSUN, SIGMA_RADIUS_LIMITS_KM)
+        for (key, value), (low, high) in zip(vars(self).items(), limits, strict=True):
+            if not low <= value <= high:
+                raise InputError(f"{key} = {value!r}: expected a number from {low:g} to {high:g}")

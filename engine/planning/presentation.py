@@ -2,14 +2,13 @@
 
 import numpy as np
 
+from engine.core.tables import Cell, DataTable, cell_text
 from engine.planning.comparisons import Comparison, ExposureCurve, PlanTrial
-from engine.planning.forecast_results import Forecast, Widths
-from engine.planning.gain import GainMap
-from engine.planning.objectives import OBJECTIVES
+from engine.planning.forecast.results import Forecast
+from engine.planning.gain.expected import GainMap
 from engine.planning.plan import Plan
-from engine.planning.search import Search
-from engine.planning.tables import Cell, DataTable
-from engine.validation.results import Chart, Series, Study, Table
+from engine.planning.search.rounds import Search
+from engine.report.charts import Chart, Series, Study, TextTable
 
 Planned = Search | GainMap | Plan | PlanTrial | Forecast | Comparison | ExposureCurve
 _WIDTHS = {
@@ -44,13 +43,13 @@ def label(key: str) -> str:
     return text[0].upper() + text[1:]
 
 
-def text_table(table: DataTable) -> Table:
+def text_table(table: DataTable) -> TextTable:
     def text(cell: Cell) -> str:
-        if isinstance(cell, float):
-            return f"{cell:,.0f}" if abs(cell) >= 100 else f"{cell:.3g}"
-        return "–" if cell is None else _WIDTHS.get(str(cell), str(cell))
+        return _WIDTHS.get(str(cell), cell_text(cell, 3))
 
-    return Table(header=[*map(label, table.header)], rows=[[*map(text, row)] for row in table.rows])
+    return TextTable(
+        header=[*map(label, table.header)], rows=[[*map(text, row)] for row in table.rows]
+    )
 
 
 def present(result: Planned) -> Study:
@@ -89,7 +88,7 @@ def _study(table: DataTable, *caption: str, charts: tuple[Chart, ...] = ()) -> S
 def _gain(found: GainMap) -> Study:
     value = label(found.objective.gain_key)
     chart = Chart(
-        title=f"Expected gain: {OBJECTIVES[found.objective.name]}",
+        title=f"Expected gain: {found.objective.label}",
         kind="heatmap",
         x_label="Mass (M☉)",
         y_label="σ radius (km)",
@@ -105,24 +104,18 @@ def _gain(found: GainMap) -> Study:
         y_label="Probability today",
         series=[exists],
     )
-    rows = abs(found.mass_msun[:, None] - np.nan_to_num(found.best_mass_msun)).argmin(axis=0)
-    best = DataTable.of(
-        sigma_radius_km=found.sigma_radius_km,
-        best_mass_msun=found.best_mass_msun,
-        **{found.objective.gain_key: found.gain[rows, np.arange(len(rows))]},
-    )
     caption = (
         "The gain from one more radius, averaged over what it could turn out to be, beyond what "
         "the star's mass alone tells. The table is the recommendation for each precision. Grey "
         "cells leave too few draws to tell."
     )
-    return _study(best, caption, charts=(chart, chance))
+    return _study(found.best(), caption, charts=(chart, chance))
 
 
 def _forecasts(comparison: Comparison) -> Study:
     charts, notes = [], []
-    for index, key in enumerate(Widths._fields):
-        series = []
+    for index, objective in enumerate(next(iter(comparison.forecasts.values())).objectives):
+        series, title = [], _WIDTHS.get(objective.key(), objective.label)
         for name, each in comparison.forecasts.items():
             widths = np.sort(each.widths[each.answered, index])
             share = np.linspace(0, 1, len(widths))
@@ -134,8 +127,8 @@ def _forecasts(comparison: Comparison) -> Study:
         ]
         charts.append(
             Chart(
-                title=_WIDTHS[key],
-                x_label=_WIDTHS[key],
+                title=title,
+                x_label=title,
                 y_label="Chance of this or less",
                 series=series,
             )

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from engine.parallel import inline, kernel
+from engine.core.threads import inline, kernel
+from engine.core.units import Bools, Floats, Ints
 from engine.stars.tov import JUMP_WIDTH, Sequences
-from engine.units import Bools, Floats, Ints
 
 MIN_MASS_MSUN = 0.5
 _MAX_RADIUS_KM = 60.0  # beyond it lie the bloated, unstable stars under the minimum mass

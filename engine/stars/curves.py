@@ -1,14 +1,29 @@
 """Mass-radius-deformability curves of many EoS, and their values at given masses."""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
-from engine.parallel import kernel
-from engine.units import Floats, Ints
+from engine.core.runs import gathered
+from engine.core.threads import kernel
+from engine.core.units import Floats, Ints
 
 _CELLS_PER_MSUN = np.float32(1024)
 _LOOKUP_CELLS = 4096
+
+
+class Lines(NamedTuple):
+    """The masses and radii of `Curves` alone, in the order in which kernels take them."""
+
+    start: Ints
+    sharing: Ints
+    mass_msun: Floats
+    radius_km: Floats
+
+    def take(self, draws: Ints, low_msun: float = 0.0, high_msun: float = np.inf) -> "Lines":
+        """Of these draws, the segments that reach into a range of mass."""
+        return Lines(*_take_lines(*self, draws, low_msun, high_msun))
 
 
 @dataclass(frozen=True)
@@ -35,19 +50,16 @@ class Curves:
         return len(self.start) - 1
 
     @property
-    def polylines(self) -> tuple[Ints, Ints, Floats, Floats]:
-        """(start, sharing, mass, radius), as kernels take them."""
-        return self.start, self.sharing, self.mass_msun, self.radius_km
+    def lines(self) -> Lines:
+        return Lines(self.start, self.sharing, self.mass_msun, self.radius_km)
 
     def window(self, draws: slice) -> "Curves":
         """Consecutive draws, without copying their stars."""
         return replace(self, start=self.start[draws.start : draws.stop + 1])
 
     def take(self, draws: Ints) -> "Curves":
-        counts = self.start[draws + 1] - self.start[draws]
-        start = np.concatenate([[0], np.cumsum(counts)])
-        stars = np.repeat(self.start[draws] - start[:-1], counts) + np.arange(start[-1])
-        return Curves(start, **{k: v[stars] for k, v in vars(self).items() if k != "start"})
+        start, stars = gathered(self.start, draws)
+        return Curves(start, **{k: v.take(stars) for k, v in vars(self).items() if k != "start"})
 
     @classmethod
     def concatenate(cls, parts: list["Curves"]) -> "Curves":
@@ -68,24 +80,25 @@ class Curves:
 
     def padded(self, values: Floats) -> Floats:
         """`values` of the stars as (draw, star), with NaN between branches and after the last."""
-        draw = np.repeat(np.arange(len(self)), np.diff(self.start))
-        gaps = np.concatenate([[0], np.cumsum(self.sharing == 0)[:-1]])
-        place = np.arange(len(values)) + gaps
-        column = place - place[self.start[draw]]
-        out = np.full((len(self), column.max() + 1), np.nan, values.dtype)
-        out[draw, column] = values
-        return out
+        return _padded(self.start, self.sharing, values)
+
+    def on_branch(
+        self, values: Floats, mass_msun: Floats, choice: Floats, draws: Ints | None = None
+    ) -> Floats:
+        """`values` of the stars at `mass_msun` (draw, mass), NaN where there is no such star.
+
+        Of the branches that share a mass, `choice` picks one: a uniform number from 0, the least
+        dense, to 1. An axis of `mass_msun` or `choice` that has one element serves for all.
+        """
+        masses, choices = (np.array(x, np.float32, ndmin=2, order="C") for x in (mass_msun, choice))
+        draws = np.arange(len(self)) if draws is None else draws
+        return _on_branch(self.start, self.sharing, self.mass_msun, values, masses, choices, draws)
 
     def at(self, values: Floats, mass_msun: Floats, draws: Ints | None = None) -> "AtMasses":
         """Interpolate `values` of the stars to rising `mass_msun`, on every branch of `draws`."""
         masses = np.asarray(mass_msun, np.float32)
         draws = np.arange(len(self)) if draws is None else draws
         return AtMasses(*_at(self.start, self.sharing, self.mass_msun, values, masses, draws))
-
-    def first_at(self, values: Floats, mass_msun: Floats, draws: Ints) -> Floats:
-        """`values` of the least dense star that reaches `mass_msun`, one mass for each draw."""
-        masses = np.asarray(mass_msun, np.float32)
-        return _first_at(self.start, self.mass_msun, values, masses, draws)
 
 
 @dataclass(frozen=True)
@@ -157,12 +170,76 @@ def _at(
 
 
 @kernel
-def _first_at(start: Ints, mass: Floats, values: Floats, masses: Floats, draws: Ints) -> Floats:
-    out = np.empty(len(draws), np.float32)
+def _on_branch(
+    start: Ints,
+    sharing: Ints,
+    mass: Floats,
+    values: Floats,
+    masses: Floats,
+    choices: Floats,
+    draws: Ints,
+) -> Floats:
+    out, one = np.full((len(draws), masses.shape[1]), np.nan, np.float32), np.uint64(1)
     for i, draw in enumerate(draws):
-        star = start[draw]
-        while star + 2 < start[draw + 1] and mass[star + 1] < masses[i]:
-            star += 1
-        x = max((masses[i] - mass[star]) / (mass[star + 1] - mass[star]), 0)
-        out[i] = values[star] + x * (values[star + 1] - values[star])
+        first, last = np.uint64(start[draw]), np.uint64(start[draw + 1] - 1)
+        gaps = np.uint8(0)
+        for j in range(first, last):
+            gaps |= np.uint8(sharing[j] == 0)
+        for k in range(masses.shape[1]):
+            wanted, at = masses[min(i, len(masses) - 1), k], last
+            if gaps:
+                left = choices[min(i, len(choices) - 1), min(k, choices.shape[1] - 1)]
+                for j in range(first, last):
+                    ends_here = wanted == mass[j + one] and not sharing[j + one]
+                    if (
+                        sharing[j]
+                        and left >= 0
+                        and (mass[j] <= wanted < mass[j + one] or ends_here)
+                    ):
+                        at, left = np.uint64(j), left - np.float32(1) / np.float32(sharing[j])
+            elif mass[first] <= wanted <= mass[last]:
+                below = np.uint32(0)  # a count vectorises, where a search would mispredict
+                for j in range(first + one, last):
+                    below = np.uint32(below + (mass[j] <= wanted))
+                at = first + below
+            if at < last:
+                along = (wanted - mass[at]) / (mass[at + one] - mass[at])
+                out[i, k] = values[at] + along * (values[at + one] - values[at])
     return out
+
+
+@kernel
+def _padded(start: Ints, sharing: Ints, values: Floats) -> Floats:
+    most = 0
+    for draw in range(len(start) - 1):
+        own = sharing[start[draw] : start[draw + 1]]
+        most = max(most, 2 * len(own) - int(np.count_nonzero(own)) - 1)
+    out = np.full((len(start) - 1, most), np.nan, values.dtype)
+    for draw in range(len(out)):
+        column = 0
+        for star in range(start[draw], start[draw + 1]):
+            out[draw, column] = values[star]
+            column += 1 if sharing[star] else 2
+    return out
+
+
+@kernel
+def _take_lines(
+    start: Ints, sharing: Ints, mass: Floats, radius: Floats, draws: Ints, low: float, high: float
+) -> tuple[Ints, Ints, Floats, Floats]:
+    most = 0
+    for draw in draws:
+        most += start[draw + 1] - start[draw]
+    first, shared = np.zeros(len(draws) + 1, np.int64), np.empty(most, sharing.dtype)
+    masses, radii, count = np.empty(most, np.float32), np.empty(most, np.float32), 0
+    for k, draw in enumerate(draws):
+        joined = False
+        for i in range(start[draw], start[draw + 1]):
+            wanted = sharing[i] > 0 and mass[i + 1] > low and mass[i] < high
+            # No curve may be left without a star.
+            if wanted or joined or (i + 1 == start[draw + 1] and count == first[k]):
+                masses[count], radii[count], shared[count] = mass[i], radius[i], sharing[i] * wanted
+                count += 1
+            joined = wanted
+        first[k + 1] = count
+    return first, shared[:count], masses[:count], radii[:count]

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from engine.core.units import Floats
 from engine.eos.tables import EosTables
 from engine.stars.single import Solution
 from engine.stars.solve import SINGLE
 from engine.stars.tov import Resolution, integrate
-from engine.units import Floats
 
 _LAYERS = 70
 
@@ -30,6 +30,7 @@ def nearest_interior(solution: Solution, mass_msun: float, radius_km: float) -> 
     A table cut off at some pressure ends the star at that layer, so the solver itself gives the
     layer's radius and mass.
     """
+    assert solution.eos
     curves, tables = solution.curves, solution.eos.refined()
     star = np.hypot(15 * (curves.mass_msun - mass_msun), curves.radius_km - radius_km).argmin()
     n, eps, p = (column[0] for column in vars(tables).values())

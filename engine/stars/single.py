@@ -1,20 +1,23 @@
 """One EoS, solved finely."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from engine.core.errors import InputError
+from engine.core.tables import DataTable, Displayed, plain
+from engine.core.units import Floats
 from engine.eos.tables import Eos
-from engine.errors import InputError
 from engine.stars.branches import MIN_MASS_MSUN
 from engine.stars.curves import Curves
 from engine.stars.solve import SINGLE, solve_tables
-from engine.units import Floats
 
 # Rounding makes single rows look acausal, so the sound speed is judged over this span in ln eps.
 _CAUSALITY_SPAN = 0.1
 _CAUSALITY_MARGIN = 1.01
+_ONLY_STARS = "A mass-radius curve, without pressures. Its heaviest star is taken for Mmax."
 
 
 @dataclass(frozen=True)
@@ -34,11 +37,15 @@ class Branch:
         return np.column_stack([mass, np.interp(mass, self.mass_msun, self.radius_km), tides])
 
 
-@dataclass(frozen=True)
-class Solution:
-    """The stable stars of one EoS. `turns_over` is false if the table ends before Mmax."""
+@dataclass(frozen=True, repr=False)
+class Solution(Displayed):
+    """The stable stars of one EoS. `turns_over` is false if the table ends before Mmax.
 
-    eos: Eos
+    There is no `eos` where only the stars were given.
+    """
+
+    name: str
+    eos: Eos | None
     curves: Curves
     turns_over: bool
 
@@ -57,7 +64,7 @@ class Solution:
 
     @property
     def mmax_msun(self) -> float | None:
-        return self.heaviest_msun if self.turns_over else None
+        return self.heaviest_msun if self.turns_over or self.eos is None else None
 
     @property
     def r14_km(self) -> float | None:
@@ -79,6 +86,8 @@ class Solution:
     @property
     def acausal_from_mev_fm3(self) -> float | None:
         """The lowest energy density inside a stable star at which sound outruns light."""
+        if self.eos is None:
+            return None
         top = float(self.curves.eps_mev_fm3.max())
         eps = top * np.exp(np.arange(-30, 1e-9, 0.25) * _CAUSALITY_SPAN)
         with np.errstate(divide="ignore"):
@@ -90,12 +99,12 @@ class Solution:
     @property
     def notes(self) -> tuple[str, ...]:
         """What a user must know to read this result."""
-        return (*self.eos.notes, *self.warnings)
+        return (*(self.eos.notes if self.eos else [_ONLY_STARS]), *self.warnings)
 
     @property
     def warnings(self) -> tuple[str, ...]:
         notes = []
-        if not self.turns_over:
+        if self.eos and not self.turns_over:
             notes.append(
                 f"The table ends before its maximum mass: Mmax exceeds {self.heaviest_msun:.3f} M☉."
             )
@@ -103,27 +112,40 @@ class Solution:
             notes.append(f"Acausal inside stable stars, from about {acausal:.0f} MeV/fm³.")
         return tuple(notes)
 
-    @property
     def headline(self) -> str:
-        mmax = f"Mmax {'=' if self.turns_over else '>'} {self.heaviest_msun:.4f} M☉"
+        mmax = f"{self.name}: Mmax {'=' if self.mmax_msun else '>'} {self.heaviest_msun:.4f} M☉"
         if self.r14_km is None:
             return f"{mmax}; no star of 1.4 M☉"
-        return f"{mmax}, R1.4 = {self.r14_km:.3f} km, Λ1.4 = {self.lambda14:.1f}"
+        tides = f", Λ1.4 = {self.lambda14:.1f}" if self.lambda14 else ""
+        return f"{mmax}, R1.4 = {self.r14_km:.3f} km{tides}"
+
+    def table(self, step_msun: float | None = None) -> DataTable:
+        """Every stable star, or those at multiples of `step_msun` and at the branches' ends."""
+        stars = [
+            branch.every(step_msun) if step_msun else np.column_stack(list(vars(branch).values()))
+            for branch in self.branches
+        ]
+        numbers = np.repeat(np.arange(len(stars)) + 1, [len(each) for each in stars])
+        columns = zip(("mass_msun", "radius_km", "lambda"), np.concatenate(stars).T, strict=True)
+        return DataTable.of(branch=numbers, **dict(columns))
+
+    def shown(self) -> tuple[DataTable, Sequence[str]]:
+        return self.table(0.2), self.notes
 
     def to_dict(self) -> dict[str, Any]:
         return {
-            "name": self.eos.name,
+            "name": self.name,
             "mmax_msun": self.mmax_msun,
             "heaviest_msun": self.heaviest_msun,
             "r14_km": self.r14_km,
             "lambda14": self.lambda14,
-            "causal": self.acausal_from_mev_fm3 is None,
+            "causal": self.acausal_from_mev_fm3 is None if self.eos else None,
             "notes": list(self.notes),
             "branches": [
                 {
                     "mass_msun": branch.mass_msun.tolist(),
                     "radius_km": branch.radius_km.tolist(),
-                    "lambda": branch.deformability.tolist(),
+                    "lambda": plain(branch.deformability),
                 }
                 for branch in self.branches
             ],
@@ -142,4 +164,4 @@ def solve_eos(eos: Eos) -> Solution:
             f"{eos.name}: no stable star of {MIN_MASS_MSUN} M☉ or more, with the table ending at "
             f"{eos.eps_mev_fm3[-1]:.4g} MeV/fm³. Check its columns and units."
         )
-    return Solution(eos, curves, bool(turns_over[0]))
+    return Solution(eos.name, eos, curves, bool(turns_over[0]))

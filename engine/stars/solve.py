@@ -2,13 +2,13 @@
 
 import numpy as np
 
+from engine.core.threads import kernel
+from engine.core.units import Bools, Floats, Ints
 from engine.eos.tables import EosTables
-from engine.parallel import kernel
 from engine.stars.branches import stable_branches
 from engine.stars.curves import Curves
 from engine.stars.tides import log_deformability
 from engine.stars.tov import Resolution, integrate
-from engine.units import Bools, Floats, Ints
 
 # No causal EoS has a stable star beyond a central log enthalpy of about 0.9.
 DRAWS = Resolution(step=0.075, min_eps_mev_fm3=160.0, max_enthalpy=0.95, mass_noise=2e-4)

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from engine.parallel import kernel
-from engine.units import MSUN_IN_KM, Floats
+from engine.core.threads import kernel
+from engine.core.units import MSUN_IN_KM, Floats
 
 
 def log_deformability(mass_msun: Floats, radius_km: Floats, y: Floats) -> Floats:

@@ -18,9 +18,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from engine.core.threads import inline, kernel
+from engine.core.units import MEV_FM3_IN_PER_KM2, MSUN_IN_KM, Floats, Ints
 from engine.eos.tables import EosTables
-from engine.parallel import inline, kernel
-from engine.units import MEV_FM3_IN_PER_KM2, MSUN_IN_KM, Floats, Ints
 
 f32 = np.float32
 _TO_GEOMETRIC = 4 * math.pi * MEV_FM3_IN_PER_KM2
@@ -48,12 +48,14 @@ class Resolution:
 
     `step` is the node spacing. Stars start at the nodes from `min_eps_mev_fm3` up to
     `max_enthalpy` or the end of the table. Mass dips under `mass_noise` (relative) are noise.
+    Stars under the central pressure `min_p_mev_fm3` are nearly all crust, and count as unbound.
     """
 
     step: float
     min_eps_mev_fm3: float
     max_enthalpy: float
     mass_noise: float
+    min_p_mev_fm3: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -82,6 +84,10 @@ def integrate(tables: EosTables, resolution: Resolution) -> Sequences:
     mass_msun, radius_km, y = _integrate(
         *columns[1:], count, row, place, enthalpy, resolution.min_eps_mev_fm3
     )
+    if resolution.min_p_mev_fm3:
+        centres = row[:, : mass_msun.shape[1]].clip(0, row.shape[1] - 1)
+        unbound = np.take_along_axis(tables.p_mev_fm3, centres, 1) < resolution.min_p_mev_fm3
+        mass_msun[unbound], radius_km[unbound] = 0, np.inf
     return Sequences(count, row, place, mass_msun, radius_km, y)
 
 

@@ -2,29 +2,32 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Annotated, Literal
 
 import numpy as np
 
 from engine.campaign import Campaign
-from engine.entries import Number, Table, between
-from engine.errors import InputError
-from engine.inference.central import exact_centre
-from engine.inference.ensemble import GRID_N_FM3
-from engine.inference.exact import exact_posterior, settings_weight
+from engine.campaign.entries import Number, TomlTable, between
+from engine.core.errors import InputError
+from engine.core.remembering import remembered
+from engine.core.units import N0_FM3
+from engine.draws.grids import GRID_N_FM3
+from engine.draws.weighted import BAND_DRAWS
+from engine.inference.central.centres import exact_centre
+from engine.inference.exact import exact_posterior
 from engine.inference.library import library
 from engine.inference.posterior import Posterior
 from engine.observations.kinds import GaussianStar
-from engine.planning.gain import expected_gain
+from engine.observations.likelihood import FLAT
+from engine.planning.gain.expected import expected_gain
+from engine.simulation.measuring import measured_radii_km, pick_truths
 from engine.teaching.sandbox import Sandbox, solve_sandbox
-from engine.units import N0_FM3
 
 _SIMULATIONS = 1000
 _SIMULATED_DRAWS = 5000
 
 
-class Scene(Table):
+class Scene(TomlTable):
     """What the dashboard shows at one step of a lesson.
 
     `noise` is how many times larger the real errors are than the stated ones, for `coverage`.
@@ -48,22 +51,22 @@ class Fact:
         return self.form.format(self.compute(scene))
 
 
-@lru_cache(16)
-def _posterior(campaign: Campaign) -> Posterior:
-    return exact_posterior(campaign)
+@remembered(16)
+def _posterior(scene: Scene) -> Posterior:
+    return exact_posterior(scene.campaign).thinned(BAND_DRAWS)
 
 
 def _median(key: str) -> Callable[[Scene], float]:
-    return lambda scene: _posterior(scene.campaign).intervals()[key][1]
+    return lambda scene: _posterior(scene).intervals()[key][1]
 
 
 def _width(key: str) -> Callable[[Scene], float]:
-    return lambda scene: float(np.ptp(_posterior(scene.campaign).intervals()[key]))
+    return lambda scene: float(np.ptp(_posterior(scene).intervals()[key]))
 
 
 def _pressure_spread(n0: float) -> Callable[[Scene], float]:
     def spread(scene: Scene) -> float:
-        band = _posterior(scene.campaign).band("pressure")
+        band = _posterior(scene).band("pressure")
         return float(np.interp(n0 * N0_FM3, GRID_N_FM3, band.high / band.low))
 
     return spread
@@ -71,7 +74,7 @@ def _pressure_spread(n0: float) -> Callable[[Scene], float]:
 
 def _last_star(scene: Scene) -> GaussianStar:
     stars = [
-        o.measurement for o in scene.campaign.observed if isinstance(o.measurement, GaussianStar)
+        o.likelihood for o in scene.campaign.observed if isinstance(o.likelihood, GaussianStar)
     ]
     if not stars:
         raise InputError("this number needs an observation with a mass and a radius in the step")
@@ -83,28 +86,28 @@ def _centre_eps(scene: Scene) -> float:
     return float(centre.quantiles([0.5])["eps_mev_fm3"][0])
 
 
-@lru_cache(16)
+@remembered(16)
 def _coverage(scene: Scene) -> float:
     """Truths from the prior, each measured like the last star: is R1.4 in its 90% interval?"""
     star, generator = _last_star(scene), np.random.default_rng(0)
-    ensemble, draws = library(scene.campaign.prior).ensemble, slice(0, _SIMULATED_DRAWS)
-    curves, prior = ensemble.curves.window(draws), settings_weight(ensemble, scene.campaign)[draws]
-    r14 = curves.first_at(curves.radius_km, np.full(len(curves), 1.4), np.arange(len(curves)))
-    truths = generator.choice(len(curves), _SIMULATIONS, p=prior / prior.sum(dtype=float))
+    whole = library(scene.campaign.prior).draws
+    draws = whole.take(np.arange(0, len(whole), len(whole) // _SIMULATED_DRAWS or 1))
+    prior, r14 = scene.campaign.cuts.weight(draws), draws["r14_km"]
+    truths = pick_truths(prior, _SIMULATIONS, generator)
     masses = generator.normal(star.mass_msun, star.sigma_mass_msun, _SIMULATIONS)
-    radii = generator.normal(
-        curves.first_at(curves.radius_km, masses, truths), scene.noise * star.sigma_radius_km
+    radii = measured_radii_km(
+        draws.curves, masses, scene.noise * star.sigma_radius_km, generator, truths
     )
-    ranks, exists = [], masses < ensemble.mmax_msun[truths]
+    ranks, exists = [], np.isfinite(radii)
     for truth, radius in zip(truths[exists], radii[exists], strict=True):
         seen = GaussianStar(star.mass_msun, star.sigma_mass_msun, radius, star.sigma_radius_km)
-        log_weight = np.where(prior > 0, seen.log_likelihood(curves, prior, 0.5), -np.inf)
+        log_weight = np.where(prior > 0, FLAT.log_likelihood(seen, draws), -np.inf)
         weight = prior * np.exp(log_weight - log_weight.max())
         ranks.append(weight[r14 < r14[truth]].sum() / weight.sum())
     return 100 * float(np.mean(abs(np.array(ranks) - 0.5) < 0.45))
 
 
-@lru_cache(16)
+@remembered(16)
 def _gain(scene: Scene) -> float:
     if not scene.campaign.target:
         raise InputError("the expected gain needs a [[target]] in the step's campaign")
@@ -128,7 +131,7 @@ FACTS = {
     "reach": Fact(
         "the highest density probed",
         "{:.1f} n0",
-        lambda scene: _posterior(scene.campaign).reach["n_fm3"] / N0_FM3,
+        lambda scene: _posterior(scene).reach["n_fm3"] / N0_FM3,
     ),
     "centre_eps": Fact("the star's central energy density", "{:.0f} MeV/fm³", _centre_eps),
     "coverage": Fact("the share of intervals that hold the truth", "{:.0f}%", _coverage),

@@ -1,18 +1,18 @@
 """The mystery EoS: spend a budget on observations of a hidden truth."""
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from engine.campaign import Campaign
-from engine.embedded import OwnModel
-from engine.eos.priors import PRIORS
+from engine.campaign.embedded import OwnModel
+from engine.core.errors import InputError
 from engine.eos.tables import Eos
-from engine.errors import InputError
-from engine.inference.draws import draw_batch
-from engine.inference.ensemble import Ensemble
-from engine.inference.exact import settings_weight
 from engine.inference.posterior import Posterior
+from engine.priors.families import FAMILIES
+from engine.priors.sampling import draw_batch
+from engine.simulation.measuring import measured_radii_km
 from engine.stars.single import Solution, solve_eos
 
 BUDGET = 100
@@ -46,9 +46,8 @@ class Game:
     @classmethod
     def new(cls, seed: int) -> "Game":
         campaign = Campaign(min_mmax_msun=2.0)
-        draws = draw_batch(PRIORS[campaign.prior], _FIRST_SEED + seed, 0)
-        weight = settings_weight(Ensemble.of(draws.tables, draws.curves, draws.ticket), campaign)
-        pick = int((draws.ticket < weight).argmax())
+        draws = draw_batch(FAMILIES[str(campaign.prior)], _FIRST_SEED + seed, 0)
+        pick = int((draws.uniform < campaign.cuts.weight(draws)).argmax())
         n, eps, p = (column[pick] for column in vars(draws.tables).values())
         return cls(seed, solve_eos(Eos.from_rows("The truth", eps, p, n)), campaign)
 
@@ -61,10 +60,12 @@ class Game:
             raise InputError(f"{instrument} costs {chosen.cost}, and {self.budget} is left.")
         generator = np.random.default_rng([self.seed, self.budget])
         spent = replace(self, budget=self.budget - chosen.cost)
-        radii = self.truth.radii_km(generator.normal(mass_msun, _SIGMA_MASS_MSUN))
-        if not radii:
+        true_msun = generator.normal(mass_msun, _SIGMA_MASS_MSUN, 1)
+        measured = measured_radii_km(
+            self.truth.curves, true_msun, chosen.sigma_radius_km, generator
+        )
+        if math.isnan(radius_km := round(measured.item(), 3)):
             return replace(spent, news=f"No star of {mass_msun:.2f} M☉ was found.")
-        radius_km = round(generator.normal(generator.choice(radii), chosen.sigma_radius_km), 3)
         campaign = self.campaign.add(
             name=f"Look {len(self.campaign.observation) + 1}",
             mass_msun=round(mass_msun, 3),
@@ -77,7 +78,8 @@ class Game:
 
     @property
     def revealed(self) -> Campaign:
-        return self.campaign.replace(model=[OwnModel.of(self.truth.eos, self.truth.eos.name)])
+        assert self.truth.eos
+        return self.campaign.replace(model=[OwnModel.of(self.truth.eos, self.truth.name)])
 
     def scorecard(self, posterior: Posterior) -> list[list[str]]:
         """A header, and for each quantity the truth against the 90% interval."""

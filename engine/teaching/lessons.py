@@ -8,11 +8,11 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field
 
-from engine import links
-from engine.campaign import Campaign, parse_toml
-from engine.entries import Name, Number, Table, between
-from engine.errors import InputError, one_of
-from engine.messages import checked
+from engine.campaign import links
+from engine.campaign.campaign import Campaign, parse_toml
+from engine.campaign.entries import Name, Number, TomlTable, between
+from engine.core.errors import InputError, one_of
+from engine.core.messages import checked
 from engine.teaching.facts import FACTS, Scene
 from engine.teaching.sandbox import Sandbox
 
@@ -36,7 +36,7 @@ def _text(text: str) -> str:
 Text = Annotated[str, AfterValidator(_text)]
 
 
-class _Step(Table):
+class _StepText(TomlTable):
     """A change smaller than `tolerance`, relatively, counts as hardly any."""
 
     ask: Text
@@ -47,7 +47,7 @@ class _Step(Table):
     after: dict[str, Any]
 
 
-class _File(Table):
+class _File(TomlTable):
     version: Literal[1] = 1
     title: Name
     summary: str
@@ -56,7 +56,7 @@ class _File(Table):
 
 @dataclass(frozen=True)
 class Step:
-    text: _Step
+    text: _StepText
     before: Scene
     after: Scene
 
@@ -93,7 +93,7 @@ def parse_lesson(source: bytes, link: str = "") -> Lesson:
     file, scene, steps = checked(_File, parse_toml(source)), Scene(), []
     for number, keys in enumerate(file.step, 1):
         try:
-            text = checked(_Step, keys)
+            text = checked(_StepText, keys)
             before = _changed(scene, text.before)
             scene = _changed(before, text.after)
         except InputError as error:
@@ -105,7 +105,9 @@ def parse_lesson(source: bytes, link: str = "") -> Lesson:
 def _changed(scene: Scene, changes: dict[str, Any]) -> Scene:
     keys = dict(scene) | changes
     if isinstance(keys["campaign"], dict):
-        keys["campaign"] = Campaign(**keys["campaign"])
+        keys["campaign"] = Campaign.from_keys(keys["campaign"])
+    if not isinstance(keys["campaign"], Campaign):
+        raise InputError("campaign: expected a table of keys")
     if isinstance(keys["sandbox"], dict):
         keys["sandbox"] = checked(Sandbox, dict(scene.sandbox) | keys["sandbox"])
     return checked(Scene, keys)

@@ -6,17 +6,17 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field, StrictBool
 
-from engine.entries import Number, Table, between
+from engine.campaign.entries import Number, TomlTable, between
 from engine.eos import chiral
-from engine.eos.priors import core
 from engine.eos.tables import Eos
+from engine.priors.families import core
 from engine.stars.single import Solution, solve_eos
 
 KNOTS_FM3 = (0.32, 0.48, 0.64, 0.9, 1.2)
 CS2_LIMITS = (0.01, 0.999)
 
 
-class Sandbox(Table):
+class Sandbox(TomlTable):
     """cs^2 is linear in density between the chiral-EFT band and `KNOTS_FM3`, and constant beyond.
 
     With `transition`, the density jumps by the fraction `jump` at `onset_fm3`, and the matter after
@@ -32,14 +32,14 @@ class Sandbox(Table):
     jump: Annotated[Number, between(0.01, 1.5)] = 0.5
 
     def eos(self) -> Eos:
-        envelope = chiral.envelope(np.array([0.5]), core.ROWS)
+        outer = chiral.outer_layers(np.array([0.5]), core.ROWS)
         first = round(float(core.nearest_row(np.array(self.onset_fm3))))
         skipped = max(round(np.log1p(self.jump) / core.LOG_STEP), 1) * self.transition
         middles = np.sqrt(core.N_FM3[1:] * core.N_FM3[:-1])
-        cs2 = np.interp(middles, (chiral.END_FM3, *KNOTS_FM3), (envelope.cs2[0], *self.cs2))
+        cs2 = np.interp(middles, (chiral.END_FM3, *KNOTS_FM3), (outer.cs2[0], *self.cs2))
         cs2[first : first + skipped] = 0
-        tables = core.from_sound_speed(envelope, cs2[None])
-        inside_jump = envelope.last + first + np.arange(1, skipped)
+        tables = core.from_sound_speed(outer, cs2[None])
+        inside_jump = outer.last + first + np.arange(1, skipped)
         n, eps, p = (np.delete(column[0], inside_jump) for column in vars(tables).values())
         return Eos.from_rows("Sandbox", eps, p, n)
 

@@ -7,8 +7,8 @@ the posterior is right.
 import numpy as np
 from scipy.stats import binom
 
-from engine.observations.weighted import effective_size
-from engine.units import Floats
+from engine.core.statistics import effective_size
+from engine.core.units import Floats
 
 LEVELS = np.arange(1, 20) / 20
 

@@ -1,19 +1,16 @@
 """The exact posterior for thousands of mock campaigns, at a fraction of the usual cost."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
-from engine.inference.ensemble import Ensemble
-from engine.observations.kinds import GaussianStar, GriddedStar
-from engine.observations.weighted import effective_size
-from engine.parallel import kernel
+from engine.core.statistics import effective_size
+from engine.core.units import Floats, Ints
+from engine.draws.draws import Draws
+from engine.observations.kinds import MassRadius
 from engine.stars.branches import MIN_MASS_MSUN
-from engine.stars.curves import Curves
-from engine.units import Floats, Ints
 
-Star = Sequence[tuple[float, GaussianStar | GriddedStar]]
+Star = Sequence[tuple[float, MassRadius]]
 """A star's density, as a weighted sum of parts."""
 
 _FIRST_BLOCK, _LARGEST_BLOCK = 1000, 16_000
@@ -21,7 +18,7 @@ _ROULETTE_BELOW = 7.0
 
 
 def exact_weights(
-    library: Ensemble,
+    library: Draws,
     stars: Sequence[Star],
     wanted_ess: float,
     generator: np.random.Generator,
@@ -48,40 +45,14 @@ def exact_weights(
 
 
 def _survivors(
-    library: Ensemble, alive: Ints, stars: Sequence[Star], generator: np.random.Generator
+    library: Draws, alive: Ints, stars: Sequence[Star], generator: np.random.Generator
 ) -> tuple[Ints, Floats]:
-    curves, log_w = _lines(library.curves, alive), np.zeros(len(alive))
+    lines, log_w = library.curves.lines.take(alive), np.zeros(len(alive))
     for star in stars:
-        mmax_msun = library.mmax_msun[alive]
-        parts = [
-            np.log(w) + part.log_likelihood(curves, mmax_msun, MIN_MASS_MSUN) for w, part in star
-        ]
+        parts = [np.log(w) + part.along(lines, MIN_MASS_MSUN) for w, part in star]
         log_w += np.logaddexp.reduce(parts)
         floor = log_w.max(initial=-1e30) - _ROULETTE_BELOW
         if (log_w < floor).sum() > 0.3 * len(alive):  # or else copying costs more than it saves
             kept = np.flatnonzero(log_w > floor - generator.exponential(size=len(alive)))
-            alive, log_w, curves = alive[kept], np.maximum(log_w[kept], floor), _lines(curves, kept)
+            alive, log_w, lines = alive[kept], np.maximum(log_w[kept], floor), lines.take(kept)
     return alive, log_w
-
-
-def _lines(curves: Curves, draws: Ints) -> Curves:
-    """`curves.take` of only the masses and radii, which is all that a star's likelihood reads."""
-    start, sharing, mass_msun, radius_km = _gather(*curves.polylines, draws)
-    return replace(curves, start=start, sharing=sharing, mass_msun=mass_msun, radius_km=radius_km)
-
-
-@kernel
-def _gather(
-    start: Ints, sharing: Ints, mass: Floats, radius: Floats, kept: Ints
-) -> tuple[Ints, Ints, Floats, Floats]:
-    first = np.zeros(len(kept) + 1, start.dtype)
-    for i, draw in enumerate(kept):
-        first[i + 1] = first[i] + start[draw + 1] - start[draw]
-    shared = np.empty(first[-1], sharing.dtype)
-    m, r = np.empty(first[-1], mass.dtype), np.empty(first[-1], radius.dtype)
-    for i, draw in enumerate(kept):
-        to, source = np.uint64(first[i]), np.uint64(start[draw])
-        for j in range(np.uint64(first[i + 1] - first[i])):
-            shared[to + j], m[to + j] = sharing[source + j], mass[source + j]
-            r[to + j] = radius[source + j]
-    return first, shared, m, r

@@ -3,7 +3,17 @@
 import subprocess
 import sys
 
-ALL = ["solver", "inference", "readers", "page", "classroom", "ns_uno", "cinn", "planning"]
+ALL = [
+    "solver",
+    "inference",
+    "readers",
+    "extending",
+    "page",
+    "classroom",
+    "ns_uno",
+    "cinn",
+    "planning",
+]
 
 for name in sys.argv[1:] or ALL:
     print(f"\n== {name}", flush=True)

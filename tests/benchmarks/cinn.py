@@ -8,7 +8,7 @@ import numpy as np
 from engine.campaign import Campaign
 from engine.neural.cinn.cores import central, envelope
 from engine.neural.cinn.network import load_network
-from engine.planning.search import search
+from engine.planning.search.rounds import search
 
 
 def dragged(step):

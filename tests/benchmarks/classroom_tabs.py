@@ -15,7 +15,8 @@ from pathlib import Path
 
 import numpy as np
 
-from engine import Campaign, links
+from engine import Campaign
+from engine.campaign import links
 from tests.benchmarks.classroom import EVERY_S, USERS, private_mb
 from tests.browser import Tab, chromium, server
 

@@ -9,7 +9,7 @@ import numpy as np
 
 import engine
 from engine import Campaign
-from engine.inference.quantities import RELATIONS
+from engine.draws.quantities import RELATIONS
 from engine.observations.regions import ellipse_ring
 from tests.benchmarks.timing import median_seconds
 from tests.browser import EOSCOPE
@@ -23,7 +23,7 @@ def plain_numpy(posterior):
     """Weighted quantiles of the whole library, by sorting."""
     weights = np.random.default_rng(0).random(len(posterior.ensemble))
     for relation in RELATIONS.values():
-        values = getattr(posterior.ensemble, relation.stored)
+        values = getattr(posterior.ensemble, relation.tabulated)
         np.quantile(values, [0.05, 0.5, 0.95], axis=0, weights=weights, method="inverted_cdf")
 
 

@@ -17,7 +17,7 @@ from engine.neural.ns_uno.network import load_network
 from engine.neural.ns_uno.posterior import band_error, network_posterior, shipped_network
 from engine.neural.training import best_device
 from engine.validation.ns_uno.trials import Bench, blind_campaigns
-from engine.validation.results import Tally
+from engine.validation.suite import Tally
 
 
 def time_inference():

@@ -12,18 +12,18 @@ from importlib.resources import files
 import numpy as np
 
 from engine.campaign import Campaign
-from engine.errors import TooFewDrawsError
-from engine.inference.ensemble import GRID_N_FM3
+from engine.core.errors import TooFewDrawsError
+from engine.draws.grids import GRID_N_FM3
 from engine.inference.exact import exact_posterior
-from engine.inference.smc import Effort, refine
-from engine.planning.forecast import forecast
-from engine.planning.gain import expected_gain
-from engine.planning.objectives import BAND
-from engine.planning.sample import posterior_sample
-from engine.planning.scanner import DEFAULT_ERRORS
-from engine.planning.search import ExactScanner, search
-from engine.planning.simulation import pick_truths
-from engine.planning.trials import quantities, widths_and_coverage
+from engine.inference.smc.refinement import Effort, refine
+from engine.planning.forecast.run import forecast
+from engine.planning.forecast.trials import quantities, widths_and_coverage
+from engine.planning.gain.expected import expected_gain
+from engine.planning.objectives import BAND, Objective
+from engine.planning.search.rounds import ExactScanner, search
+from engine.planning.search.scanner import DEFAULT_ERRORS
+from engine.planning.starting import starting_posterior
+from engine.simulation.measuring import pick_truths
 
 TODAY = Campaign.today()
 
@@ -72,7 +72,7 @@ def disagreement(one, two):
 
 
 def targets():
-    sample = posterior_sample(TODAY)
+    sample = starting_posterior(TODAY)
 
     def heatmap():
         return ExactScanner(DEFAULT_ERRORS).scan(sample, lambda done, total: None, None)
@@ -110,9 +110,9 @@ def moves():
 def coverage(prior_name="gp", truths=30):
     """Eight stars to 20 m each, at the least effort that a forecast uses."""
     settings = Campaign(prior=prior_name, min_mmax_msun=2.1)
-    prior, rows, beyond = posterior_sample(settings), [], 0
+    prior, rows, beyond = starting_posterior(settings), [], 0
     for seed, row in enumerate(
-        prior.draws[pick_truths(prior.weights, truths, np.random.default_rng(0))]
+        prior.rows[pick_truths(prior.weights, truths, np.random.default_rng(0))]
     ):
         truth = np.array([row])
         campaign = measured(prior.ensemble.curves.take(truth), 8, 0.02, seed)
@@ -125,8 +125,8 @@ def coverage(prior_name="gp", truths=30):
             found = refine(campaign, seed=seed, effort=Effort(250, 32, 0.5))
         except TooFewDrawsError:
             continue
-        values = quantities(BAND, found.ensemble, found.draws)
-        true = quantities(BAND, prior.ensemble, truth)[0]
+        values = quantities([BAND, Objective("r14"), Objective("mmax")], found.ensemble, found.rows)
+        true = quantities([BAND, Objective("r14"), Objective("mmax")], prior.ensemble, truth)[0]
         rows.append(widths_and_coverage(values, found.weights, true)[3:])
     band, r14, mmax = np.mean(rows, axis=0)
     print(f"{beyond} of {truths} campaigns are beyond the library; {len(rows)} are answered.")

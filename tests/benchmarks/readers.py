@@ -10,9 +10,9 @@ from pathlib import Path
 
 import numpy as np
 
+from engine.core.errors import InputError
 from engine.eos.piecewise import piecewise_polytrope
 from engine.eos.readers import read_eos
-from engine.errors import InputError
 from engine.files import Upload
 from engine.observations.readers import read_observation
 from engine.stars.single import solve_eos

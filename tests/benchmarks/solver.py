@@ -8,12 +8,12 @@ import lalsimulation
 import numpy as np
 
 import engine
+from engine.core.units import MEV_FM3_IN_DYN_CM2, MEV_FM3_IN_PER_KM2
 from engine.eos.piecewise import piecewise_polytrope
-from engine.eos.priors import PRIORS
-from engine.inference.draws import draw, draw_batch
+from engine.priors.families import FAMILIES
+from engine.priors.sampling import draw, draw_batch
 from engine.stars.solve import DRAWS, solve_tables
 from engine.stars.tov import integrate
-from engine.units import MEV_FM3_IN_DYN_CM2, MEV_FM3_IN_PER_KM2
 from tests import reference
 from tests.accuracy import draw_errors
 from tests.benchmarks.timing import median_seconds
@@ -38,8 +38,8 @@ def lal_seconds(draws, count=12):
 
 
 def main():
-    draws = draw_batch(PRIORS["gp"], SEED, 0)
-    ours = median_seconds(lambda _: solve_tables(draws.tables), 41) / len(draws.ticket)
+    draws = draw_batch(FAMILIES["gp"], SEED, 0)
+    ours = median_seconds(lambda _: solve_tables(draws.tables), 41) / len(draws.uniform)
     theirs = lal_seconds(draws)
     stars = integrate(draws.tables, DRAWS).count.mean(), np.diff(draws.curves.start).mean()
     print(
@@ -48,7 +48,7 @@ def main():
     )
     print(f"LALSimulation, tolerance 1e-3: {1 / theirs:,.0f}; ratio {theirs / ours:,.0f}")
 
-    for name, prior in PRIORS.items():
+    for name, prior in FAMILIES.items():
         seconds = median_seconds(
             lambda i, prior=prior: draw(prior, 30_000, SEED + i, lambda _: None), 3
         )

@@ -8,7 +8,8 @@ import pytest
 from playwright.sync_api import expect
 
 import engine
-from engine import Campaign, links
+from engine import Campaign
+from engine.campaign import links
 from engine.eos.piecewise import piecewise_polytrope
 from engine.observations.regions import ellipse_ring
 from tests.protocol import Client
@@ -176,7 +177,7 @@ def test_a_file_too_large_an_empty_one_and_one_of_several_chunks(tab, tmp_path):
     np.savetxt(tmp_path / "long.dat", samples[np.argsort(samples[:, 1])], header="mass radius")
     tab.button("Load file").click()
     tab.upload(tmp_path / "huge.dat")
-    expect(tab.alert).to_contain_text("huge.dat is over the limit of 500 MB")
+    expect(tab.alert).to_contain_text("huge.dat: over the limit of 500 MB")
     tab.button("OK").click()
     tab.upload(tmp_path / "empty.dat")
     expect(tab.alert).to_contain_text("empty")

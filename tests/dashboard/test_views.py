@@ -9,7 +9,8 @@ import pytest
 from playwright.sync_api import expect
 
 import engine
-from engine import Campaign, links
+from engine import Campaign
+from engine.campaign import links
 from engine.teaching.lessons import shipped_lessons
 from engine.teaching.sandbox import Sandbox, solve_sandbox
 
@@ -97,14 +98,14 @@ def test_a_long_job_stalls_no_other_tab_and_stops_when_its_own_closes(open_tab, 
 def test_sandbox(tab):
     tab.button("Sandbox").click()
     facts = tab.page.locator(".sandbox-facts")
-    expect(facts).to_contain_text(solve_sandbox(Sandbox()).headline)
+    expect(facts).to_contain_text(solve_sandbox(Sandbox()).headline())
     tab.drag((0.48, 0.45), (0.48, 0.8), plot="sandbox")
     knot = tab.page.get_by_label("cs² 0.48")
     tab.soon(lambda: float(knot.input_value()) == pytest.approx(0.8, abs=0.02))
     tab.type("cs² 0.48", 0.7)
     tab.switch("Phase transition").click()
     shaped = Sandbox(cs2=(0.2, 0.7, 0.55, 0.55, 0.5), transition=True)
-    expect(facts).to_contain_text(solve_sandbox(shaped).headline)
+    expect(facts).to_contain_text(solve_sandbox(shaped).headline())
     tab.click(12.2, 0.8)
     expect(facts).to_contain_text("The marked star: 0.")
     expect(tab.switch("Star 1")).to_have_count(0)

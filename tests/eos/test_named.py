@@ -7,12 +7,12 @@ import sys
 import numpy as np
 import pytest
 
+from engine.core.errors import InputError
 from engine.eos.crust import crust
 from engine.eos.named import NAMED, TABLES, named_eos
 from engine.eos.nuclear.__main__ import main
 from engine.eos.nuclear.couplings import MODELS
 from engine.eos.tables import Eos
-from engine.errors import InputError
 from engine.stars.single import solve_eos
 from tests.shared_data import DATA, needs_data
 
@@ -46,7 +46,7 @@ def test_fits_are_labelled():
 @pytest.mark.parametrize("name", NAMED)
 def test_every_model_passes_its_maximum_mass(name):
     solution = solve_eos(named_eos(name))
-    assert solution.eos.name == name
+    assert solution.name == name
     assert solution.turns_over
     assert len(solution.branches) == 1
     assert (solution.acausal_from_mev_fm3 is None) or NAMED[name].is_fit

@@ -8,13 +8,13 @@ import pytest
 from scipy.integrate import quad
 from scipy.optimize import minimize_scalar
 
+from engine.core.units import HBAR_C_MEV_FM
 from engine.eos.nuclear.couplings import DD2, MODELS, NL3
 from engine.eos.nuclear.fermi import ELECTRONS_MEV, fermi_gas
 from engine.eos.nuclear.mean_field import Baryon
 from engine.eos.nuclear.skyrme import Skyrme
 from engine.eos.nuclear.tabulate import CORE_FM3
 from engine.eos.tables import consistent_density_fm3
-from engine.units import HBAR_C_MEV_FM
 
 
 @cache

@@ -5,21 +5,22 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from engine.core.units import MEV_FM3_IN_DYN_CM2, MEV_FM3_IN_G_CM3
+from engine.draws.grids import GRID_EPS_MEV_FM3, GRID_N_FM3
 from engine.eos import chiral
 from engine.eos.crust import crust
-from engine.eos.priors import PRIORS, core, gp, polytrope, sosi
 from engine.eos.tables import Eos
-from engine.inference.draws import draw as draw_many
-from engine.inference.draws import draw_batch, prior_arrays, solve_latents
-from engine.inference.ensemble import GRID_EPS_MEV_FM3, GRID_N_FM3, Ensemble
-from engine.units import MEV_FM3_IN_DYN_CM2, MEV_FM3_IN_G_CM3
+from engine.priors.families import FAMILIES, core, gp, polytrope, sosi
+from engine.priors.sampling import draw as draw_many
+from engine.priors.sampling import draw_batch, sample_family
+from engine.report.eos_export import prior_arrays
 from tests import reference
 from tests.accuracy import draw_errors
 
 
-@pytest.fixture(scope="module", params=list(PRIORS))
+@pytest.fixture(scope="module", params=list(FAMILIES))
 def prior(request):
-    return PRIORS[request.param]
+    return FAMILIES[request.param]
 
 
 @pytest.fixture(scope="module")
@@ -79,35 +80,36 @@ def test_accuracy_against_adaptive_integration(draws):
 
 
 def test_stored_grids_match_the_tables(draws):
-    ensemble, tables = Ensemble.of(draws.tables, draws.curves, draws.ticket), draws.tables
+    tables = draws.tables
     for draw in range(100):
         log_n, log_eps, log_p = (np.log(x[draw]) for x in vars(tables).values())
         at_n = np.interp(np.log(GRID_N_FM3), log_n, log_p)
         at_eps = np.interp(np.log(GRID_EPS_MEV_FM3), log_eps, log_p)
-        assert ensemble.log_p_at_n[draw] == pytest.approx(at_n, abs=2e-3)
-        assert ensemble.log_p_at_eps[draw] == pytest.approx(at_eps, abs=2e-3)
+        assert draws.log_p_at_n[draw] == pytest.approx(at_n, abs=2e-3)
+        assert draws.log_p_at_eps[draw] == pytest.approx(at_eps, abs=2e-3)
 
 
 def test_classes_match_a_plain_reading_of_the_tables(prior, draws):
-    ensemble, tables = Ensemble.of(draws.tables, draws.curves, draws.ticket), draws.tables
+    tables = draws.tables
     for draw in range(200):
         n = tables.n_fm3[draw]
         densest = draws.curves.n_fm3[draws.curves.start[draw + 1] - 1]
         inside = (n[1:] > 1.001 * chiral.END_FM3) & (n[:-1] < 0.9999 * densest)
         cs2 = (np.diff(tables.p_mev_fm3[draw]) / np.diff(tables.eps_mev_fm3[draw]))[inside]
-        assert ensemble.monotonic[draw] == np.all(np.diff(cs2) > -1e-6 * cs2[1:])
-        assert ensemble.transition[draw] == np.any(cs2 == 0)
-        assert ensemble.twins[draw] == (len(draws.curves.branches(draw)) > 1)
-    assert ensemble.transition.any() == (prior.name == "hybrid")
+        assert draws.monotonic[draw] == np.all(np.diff(cs2) > -1e-6 * cs2[1:])
+        assert draws.transition[draw] == np.any(cs2 == 0)
+        assert draws.twins[draw] == (len(draws.curves.branches(draw)) > 1)
+    assert draws.transition.any() == (prior.name == "hybrid")
     if prior.name == "sosi":
-        assert 0.02 < ensemble.monotonic.mean() < 0.98
+        assert 0.02 < draws.monotonic.mean() < 0.98
     if prior.name == "hybrid":
-        assert ensemble.twins.mean() > 0.1
+        assert draws.twins.mean() > 0.1
 
 
 def test_a_seed_fixes_the_draws_whatever_their_number(prior):
     few, many, other = (
-        prior_arrays(prior, count, seed) for count, seed in [(50, 1), (1500, 1), (50, 2)]
+        prior_arrays(sample_family(prior, count, seed))
+        for count, seed in [(50, 1), (1500, 1), (50, 2)]
     )
     assert many["p_mev_fm3"].shape[0] == many["mass_msun"].shape[0] == 1500
     assert np.array_equal(few["p_mev_fm3"], many["p_mev_fm3"][:50])
@@ -129,7 +131,7 @@ def test_gp_has_the_conditioned_squared_exponential_covariance():
 
 
 def test_polytropes_have_at_most_four_indices_in_the_core():
-    tables = draw_batch(PRIORS["polytrope"], 0, 0).tables
+    tables = draw_batch(FAMILIES["polytrope"], 0, 0).tables
     rows = (tables.n_fm3[0] > chiral.END_FM3 * 0.999) & (tables.n_fm3[0] < 0.5)
     for p in tables.p_mev_fm3[:100, rows]:
         gamma = np.diff(np.log(p)) / core.LOG_STEP
@@ -145,8 +147,8 @@ def test_the_polytrope_screen_rejects_only_what_it_says():
         :, :-1
     ] / polytrope.CAUSAL_BELOW_MEV
     assert cs2[passed[:, None] & (mu < 0.98)].max() < 0.9998
-    unscreened = replace(PRIORS["polytrope"], screen=lambda z: np.ones(len(z), bool))
-    accepted = solve_latents(unscreened, latents, np.zeros(len(latents)))[1]
+    unscreened = replace(FAMILIES["polytrope"], screen=lambda z: np.ones(len(z), bool))
+    accepted = unscreened.solve(latents, np.zeros(len(latents)))[1]
     # A row's secant stays a little under the peak that a segment reaches at its very end.
     reaches_light = ((cs2 > 0.95) & (mu < 1.02)).any(axis=1)
     assert np.all((passed | reaches_light)[accepted])
@@ -154,15 +156,15 @@ def test_the_polytrope_screen_rejects_only_what_it_says():
 
 def test_sosi_is_linear_in_the_chemical_potential():
     latents = np.random.default_rng(1).standard_normal((200, sosi.LATENTS))
-    envelope = chiral.single_polytrope_envelope(np.full(200, 0.5), 1)
+    outer = chiral.single_polytrope_outer_layers(np.full(200, 0.5), 1)
     latents[:, 0] = 0
     tables, errors = sosi.tables(latents), []
     for n, eps, p, mu, cs2 in zip(
-        *vars(tables).values(), *sosi.anchors(latents, envelope), strict=True
+        *vars(tables).values(), *sosi.anchors(latents, outer), strict=True
     ):
-        middle = np.convolve((eps + p) / n, [0.5, 0.5], "valid")[envelope.last :]
+        middle = np.convolve((eps + p) / n, [0.5, 0.5], "valid")[outer.last :]
         errors.append(
-            abs((np.diff(p) / np.diff(eps))[envelope.last :] - np.interp(middle, mu, cs2)).max()
+            abs((np.diff(p) / np.diff(eps))[outer.last :] - np.interp(middle, mu, cs2)).max()
         )
     assert np.quantile(errors, 0.9) < 0.01
 

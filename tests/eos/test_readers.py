@@ -8,11 +8,11 @@ import pytest
 from hypothesis import example, given
 from pydantic import ValidationError
 
+from engine.core.errors import InputError
 from engine.eos.attach import with_crust
 from engine.eos.piecewise import piecewise_polytrope
 from engine.eos.readers import EosOptions, read_eos
 from engine.eos.tables import Eos
-from engine.errors import InputError
 from engine.files import AmbiguityError, Upload
 from engine.stars.single import solve_eos
 from tests.files import writers

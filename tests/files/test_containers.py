@@ -10,7 +10,7 @@ import h5py
 import numpy as np
 import pytest
 
-from engine.errors import InputError
+from engine.core.errors import InputError
 from engine.files import AmbiguityError, Upload, read_contents, unpack, upload
 from engine.files.archives import pick_member
 from tests.files import writers

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from engine.errors import InputError
+from engine.core.errors import InputError
 from engine.files import AmbiguityError, Upload, read_contents
 from tests.files import writers
 

@@ -7,12 +7,11 @@ import pytest
 import shapely
 
 from engine.campaign import Campaign
-from engine.errors import InputError, NoAnswerError
-from engine.inference.central import exact_centre
-from engine.inference.central_draws import exact_draws
-from engine.inference.central_outline import overlap, rebuilt_star, star_outline
-from engine.inference.central_regions import Density, jaccard, region_of
-from engine.inference.exact import settings_weight
+from engine.core.errors import InputError, NoAnswerError
+from engine.inference.central.centres import exact_centre
+from engine.inference.central.draws import exact_draws
+from engine.inference.central.outline import overlap, rebuilt_star, star_outline
+from engine.inference.central.regions import Density, jaccard, region_of
 from engine.inference.library import library
 from engine.neural.cinn.cores import central
 from engine.observations.data import Grid
@@ -24,20 +23,20 @@ STAR = {"mass_msun": 1.6, "sigma_mass_msun": 0.08, "radius_km": 11.8, "sigma_rad
 
 def by_quadrature(star, settings, floor_msun):
     """Quantiles of the centre from a plain sum over a fine grid of masses."""
-    ensemble, draws = library(settings.prior).ensemble, np.arange(12_000)
+    ensemble, draws = library(settings.prior).draws, np.arange(50_000)
     curves = ensemble.curves
-    mass = star.mass_msun + star.sigma_mass_msun * np.linspace(-3.98, 3.98, 200)
+    mass = star.mass_msun + star.sigma_mass_msun * np.linspace(-3.95, 3.95, 80)
     radius = curves.at(curves.radius_km, mass, draws)
     x = (mass - star.mass_msun) / star.sigma_mass_msun
     y = (radius.values - star.radius_km) / star.sigma_radius_km
     rho = star.correlation
     weight = np.exp(-(x**2 - 2 * rho * x * y + y**2) / (2 - 2 * rho**2)) * radius.share
-    prior = settings_weight(ensemble, settings)[draws]
+    prior = settings.cuts.weight(ensemble)[draws]
     if settings.population:
         prior = prior / (ensemble.mmax_msun[draws] - 1)
     weight *= np.repeat(prior, np.diff(radius.first))[:, None] * (mass > floor_msun)
     used = weight > 0
-    columns = (np.log10(curves.eps_mev_fm3[:700_000]), np.log10(curves.p_mev_fm3[:700_000]))
+    columns = (np.log10(curves.eps_mev_fm3[:3_500_000]), np.log10(curves.p_mev_fm3[:3_500_000]))
     return [
         np.quantile(
             curves.at(values, mass, draws).values[used],
@@ -60,7 +59,7 @@ def by_quadrature(star, settings, floor_msun):
 def test_exact_draws_agree_with_quadrature(star, settings):
     draws, _ = exact_draws(star, library(settings.prior), settings, 20_000)
     expected = np.transpose(by_quadrature(star, settings, 1.0 if settings.population else 0.5))
-    # The reference's 12,000 EoS place a 5% tail to about 2% of the 90% width.
+    # The reference's 50,000 EoS place a 5% tail to about 1% of the 90% width.
     width = expected[-1] - expected[0]
     assert (abs(np.quantile(draws, FRACTIONS, axis=0) - expected) < 0.05 * width).all()
 

@@ -7,13 +7,13 @@ import pytest
 import shapely
 
 from engine.campaign import Campaign
-from engine.errors import NoAnswerError
-from engine.inference.central_outline import flat_inside
-from engine.inference.central_regions import region_of
-from engine.inference.ensemble import GRID_EPS_MEV_FM3
-from engine.inference.envelope import Tracks, band_iou
+from engine.core.errors import NoAnswerError
+from engine.draws.grids import GRID_EPS_MEV_FM3
+from engine.draws.weighted import Band
+from engine.inference.central.envelope import Tracks, band_iou
+from engine.inference.central.outline import flat_inside
+from engine.inference.central.regions import region_of
 from engine.inference.library import library
-from engine.inference.posterior import Band
 from engine.neural.cinn.cores import central, envelope
 from engine.observations.kinds import GaussianStar
 
@@ -22,7 +22,7 @@ DRAWS = np.arange(1500)
 
 
 def lines(x, y):
-    curves = library("gp").ensemble.curves
+    curves = library("gp").draws.curves
     stars = [slice(*curves.start[draw : draw + 2]) for draw in DRAWS]
     return [shapely.LineString(np.column_stack([x(curves, s), y(curves, s)])) for s in stars]
 
@@ -33,14 +33,14 @@ def test_tracks_cross_a_region_as_the_stars_centres_do():
     tracks = lines(lambda c, s: np.log10(c.eps_mev_fm3[s]), lambda c, s: np.log10(c.p_mev_fm3[s]))
     expected = shapely.intersects(region_of(rings), tracks)
     assert 0.05 < expected.mean() < 0.5
-    assert (Tracks.of(library("gp").ensemble, DRAWS).cross(rings) != expected).mean() < 0.005
+    assert (Tracks.of(library("gp").draws, DRAWS).cross(rings) != expected).mean() < 0.005
 
 
 def test_the_baseline_keeps_the_curves_that_cross_the_contour():
     star = GaussianStar(**STAR)
     curves = lines(lambda c, s: c.radius_km[s], lambda c, s: c.mass_msun[s])
     expected = shapely.intersects(region_of(star.rings(0.95)), curves)
-    found = np.isfinite(library("gp").log_likelihood(flat_inside(star), False)[DRAWS])
+    found = np.isfinite(library("gp").log_likelihood(flat_inside(star))[DRAWS])
     assert (found != expected).mean() < 0.005
 
 

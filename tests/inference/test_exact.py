@@ -1,16 +1,21 @@
 """The exact posterior against plain sums over every draw."""
 
+from contextlib import suppress
+
 import numpy as np
 import pytest
 
 import engine
 from engine import Campaign, InputError, NoAnswerError
-from engine.errors import TooFewDrawsError
-from engine.inference.ensemble import GRID_MASS_MSUN
+from engine.core.errors import TooFewDrawsError
+from engine.core.marginals import Marginals
+from engine.core.statistics import FRACTIONS
+from engine.draws.grids import GRID_MASS_MSUN
+from engine.draws.quantities import RELATIONS
 from engine.inference.exact import exact_posterior, weigh
-from engine.inference.library import Library, build_ensemble, library
-from engine.inference.marginals import Marginals
-from engine.inference.quantities import FRACTIONS, RELATIONS
+from engine.inference.library import Library, library
+from engine.priors.families import FAMILIES
+from engine.priors.sampling import sample_family
 from tests import reference
 
 STAR = {"mass_msun": 1.8, "sigma_mass_msun": 0.05, "radius_km": 12.0, "sigma_radius_km": 0.3}
@@ -18,9 +23,9 @@ STAR = {"mass_msun": 1.8, "sigma_mass_msun": 0.05, "radius_km": 12.0, "sigma_rad
 
 def all_weights(campaign):
     draws = library(campaign.prior)
-    weight = draws.ensemble.pqcd_weight.astype(float)
+    weight = draws.draws.pqcd_weight.astype(float)
     for observation in campaign.observed:
-        weight = weight * np.exp(draws.log_likelihood(observation.measurement, False), dtype=float)
+        weight = weight * np.exp(draws.log_likelihood(observation.likelihood), dtype=float)
     return weight
 
 
@@ -42,7 +47,7 @@ def test_ess_evidence_and_bands_match_the_whole_library():
     posterior, weight, ensemble = (
         engine.infer(campaign),
         all_weights(campaign),
-        library("gp").ensemble,
+        library("gp").draws,
     )
     assert posterior.ess == pytest.approx(weight.sum() ** 2 / (weight**2).sum(), rel=1e-4)
     assert posterior.log_evidence == pytest.approx(
@@ -51,7 +56,7 @@ def test_ess_evidence_and_bands_match_the_whole_library():
     for name, band in posterior.bands(0.9).items():
         relation = RELATIONS[name]
         for column in (5, 18, 28):
-            values = getattr(ensemble, relation.stored)[:, column]
+            values = getattr(ensemble, relation.tabulated)[:, column]
             expected = reference.weighted_quantiles(values, weight, [0.05, 0.5, 0.95])
             found = np.array([band.low[column], band.median[column], band.high[column]])
             found = np.log(found) if relation.y.log else found
@@ -59,9 +64,9 @@ def test_ess_evidence_and_bands_match_the_whole_library():
 
 
 def test_summaries_match_the_curves_themselves():
-    posterior = engine.infer()
+    posterior = engine.infer().thinned(12_000)
     curves, weights, rows = posterior.ensemble.curves, posterior.weights, []
-    for draw in posterior.draws:
+    for draw in posterior.rows:
         stars = curves.branches(draw)[0]
         mass = curves.mass_msun[stars]
         radii = np.interp([1.4, 2.0], mass, curves.radius_km[stars], right=np.nan)
@@ -85,7 +90,7 @@ def test_summaries_match_the_curves_themselves():
 
 
 def test_twin_branches_share_a_band_equally():
-    ensemble = library("hybrid").ensemble
+    ensemble = library("hybrid").draws
     twins = np.flatnonzero(ensemble.twins)
     both = ensemble.curves.at(ensemble.curves.radius_km, GRID_MASS_MSUN, twins)
     larger = np.fmax.reduceat(both.values, both.first[:-1])
@@ -95,25 +100,29 @@ def test_twin_branches_share_a_band_equally():
     )
 
 
-def test_intervals_cover_the_truth():
-    """Truths from unseen draws, observed with noise: the posterior must be calibrated."""
-    generator, campaign = np.random.default_rng(4), Campaign(pqcd=False)
-    draws, truths = Library(build_ensemble("gp", 10_000, 8)), build_ensemble("gp", 300, 9)
-    covered = []
-    for truth in range(300):
+@pytest.mark.parametrize(("true_sigma_km", "calibrated"), [(0.3, True), (0.6, False)])
+def test_intervals_cover_the_truth(true_sigma_km, calibrated):
+    """Truths from unseen draws, observed with noise. Understated noise must show."""
+    generator, campaign, covered = np.random.default_rng(4), Campaign(prior="gp", pqcd=False), []
+    draws = Library(sample_family(FAMILIES["gp"], 10_000, 8))
+    truths = sample_family(FAMILIES["gp"], 600, 9)
+    for truth in range(len(truths)):
         mass = generator.normal(1.2, 0.04)
         radius = truths.curves.at(truths.curves.radius_km, [mass], np.array([truth])).values
-        seen = float(np.nanmean(radius) + generator.normal(0, 0.3))
+        seen = float(np.nanmean(radius) + generator.normal(0, true_sigma_km))
         star = campaign.add(
             mass_msun=1.2, sigma_mass_msun=0.04, radius_km=seen, sigma_radius_km=0.3
         )
-        try:
-            low, _, high = weigh(draws, star, star.observed).intervals(0.8)["mmax_msun"]
-        except TooFewDrawsError:
-            continue
-        covered.append(low < truths.mmax_msun[truth] < high)
-    assert len(covered) > 290
-    assert np.mean(covered) == pytest.approx(0.8, abs=3 * np.sqrt(0.16 / 300))
+        with suppress(NoAnswerError):
+            found = weigh(draws, star, star.observed).intervals(0.8)
+            covered.append(
+                [
+                    found[key][0] < truths[key][truth] < found[key][2]
+                    for key in ("mmax_msun", "r14_km")
+                ]
+            )
+    assert len(covered) > (570 if calibrated else 400)
+    assert (abs(np.mean(covered, axis=0) - 0.8).max() < 4 * np.sqrt(0.16 / 600)) == calibrated
 
 
 def test_todays_radius_is_near_published_ones():

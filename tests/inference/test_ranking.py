@@ -4,9 +4,9 @@ from scipy import stats
 
 import engine
 from engine import Campaign, Eos
-from engine.eos.priors import PRIORS
-from engine.inference.draws import draw_batch
 from engine.inference.library import library
+from engine.priors.families import FAMILIES
+from engine.priors.sampling import draw_batch
 
 
 def test_shares_name_the_star_that_rules_a_model_out():
@@ -47,8 +47,8 @@ def test_the_best_of_bad_models_does_not_look_good():
 
 
 def test_a_prior_draw_scores_the_same_as_a_table():
-    campaign, tables = Campaign.today(), draw_batch(PRIORS["gp"], 0, 0).tables
-    total = sum(library("gp").log_likelihood(o.measurement, False) for o in campaign.observed)
+    campaign, tables = Campaign.today(), draw_batch(FAMILIES["gp"], 0, 0).tables
+    total = sum(library("gp").log_likelihood(o.likelihood) for o in campaign.observed)
     draw = int(total[:500].argmax())
     (verdict,) = engine.rank(
         campaign, [Eos.from_rows("", tables.eps_mev_fm3[draw], tables.p_mev_fm3[draw])]
@@ -59,7 +59,9 @@ def test_a_prior_draw_scores_the_same_as_a_table():
 
 def test_priors_are_compared_by_their_evidence():
     verdicts = engine.compare_priors()
-    evidence = np.array([engine.infer(Campaign.today(prior=name)).log_evidence for name in PRIORS])
+    evidence = np.array(
+        [engine.infer(Campaign.today(prior=name)).log_evidence for name in FAMILIES]
+    )
     assert [verdict.log_bayes_factor for verdict in verdicts] == pytest.approx(
         evidence - evidence.max()
     )

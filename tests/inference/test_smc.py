@@ -8,16 +8,18 @@ from scipy import stats
 from scipy.special import logsumexp
 
 from engine.campaign import Campaign
-from engine.errors import Cancelled, InputError, NoAnswerError, TooFewDrawsError
-from engine.inference import smc
+from engine.core.errors import Cancelled, InputError, NoAnswerError, TooFewDrawsError
 from engine.inference.exact import exact_posterior
-from engine.inference.smc import Effort, best_posterior, effective_draws, refine, turn
-from engine.inference.smc_moves import Straightening
-from engine.inference.smc_runs import RUNS, Runs
-from engine.planning.objectives import BAND
-from engine.planning.sample import posterior_sample
-from engine.planning.simulation import pick_truths
-from engine.planning.trials import quantities
+from engine.inference.smc import refinement as smc
+from engine.inference.smc import turns
+from engine.inference.smc.moves import Straightening
+from engine.inference.smc.refinement import Effort, best_posterior, effective_draws, refine
+from engine.inference.smc.runs import RUNS, Runs
+from engine.inference.smc.turns import turn
+from engine.planning.forecast.trials import quantities
+from engine.planning.objectives import BAND, Objective
+from engine.planning.starting import starting_posterior
+from engine.simulation.measuring import pick_truths
 
 QUICK = Effort(ess=400, particles=32, moves=0.5)
 LEAST = Effort(ess=200, particles=24, moves=0.5)
@@ -58,8 +60,8 @@ def test_bands_and_evidence_hold_when_the_moves_are_doubled():
 
 def test_truths_are_covered_where_the_library_has_no_answer():
     settings = Campaign(min_mmax_msun=2.1)
-    prior, generator, ranks = posterior_sample(settings), np.random.default_rng(0), []
-    for row in prior.draws[pick_truths(prior.weights, 5, generator)]:
+    prior, generator, ranks = starting_posterior(settings), np.random.default_rng(0), []
+    for row in prior.rows[pick_truths(prior.weights, 5, generator)]:
         curve, centres = prior.ensemble.curves.take(np.array([row])), [1.0, 1.3, 1.6, 1.9]
         radii = np.interp(generator.normal(centres, 0.03), curve.mass_msun, curve.radius_km)
         radii += generator.normal(0, 0.01, 4)
@@ -68,9 +70,14 @@ def test_truths_are_covered_where_the_library_has_no_answer():
             exact_posterior(campaign)
             continue
         found = refine(campaign, effort=LEAST)
-        truth = quantities(BAND, prior.ensemble, np.array([row]))
+        truth = quantities(
+            [BAND, Objective("r14"), Objective("mmax")], prior.ensemble, np.array([row])
+        )
         # Four nearly independent quantities: p at two densities, R1.4 and Mmax.
-        below = quantities(BAND, found.ensemble, found.draws) < truth
+        below = (
+            quantities([BAND, Objective("r14"), Objective("mmax")], found.ensemble, found.rows)
+            < truth
+        )
         ranks += below.mean(axis=0)[[0, 8, 20, 21]].tolist()
     assert len(ranks) >= 16
     scores = stats.norm.ppf(np.clip(ranks, 0.002, 0.998))
@@ -116,7 +123,7 @@ def test_a_move_keeps_the_prior_however_wrong_its_map():
 
 
 def test_effective_size_sees_through_repeated_draws():
-    prior = posterior_sample(Campaign(pqcd=False)).ensemble
+    prior = starting_posterior(Campaign(pqcd=False)).ensemble
 
     class Rows(SimpleNamespace):
         def __len__(self):
@@ -131,7 +138,7 @@ def test_effective_size_sees_through_repeated_draws():
 
 
 def test_only_too_few_draws_start_a_refinement(monkeypatch):
-    monkeypatch.setattr(smc, "refined_posterior", lambda *arguments: "refined")
+    monkeypatch.setattr(smc, "refined_posterior", lambda *arguments, **keys: "refined")
     assert best_posterior(Campaign.today()).ess == exact_posterior(Campaign.today()).ess
     precise = [star(1.2, 12, 0.005), star(1.9, 11.8, 0.005)]
     assert best_posterior(Campaign(observation=precise)) == "refined"
@@ -161,7 +168,7 @@ def test_cancel_stops_a_run_and_a_wait_for_its_turn():
     started = []
     with turn(None), pytest.raises(Cancelled):
         smc.refined_posterior(Campaign.today(), lambda *step: started.append(step), cancel)
-    assert not started and not smc._queue
+    assert not started and not turns._queue
 
 
 def test_too_little_effort_is_refused():

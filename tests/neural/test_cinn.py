@@ -13,9 +13,9 @@ from typer.testing import CliRunner
 
 from engine.campaign import Campaign
 from engine.cli import app
-from engine.inference.central_draws import exact_draws, is_physical
-from engine.inference.central_outline import rebuilt_star, star_outline
-from engine.inference.central_regions import jaccard
+from engine.inference.central.draws import exact_draws, is_physical
+from engine.inference.central.outline import rebuilt_star, star_outline
+from engine.inference.central.regions import jaccard
 from engine.inference.library import library
 from engine.neural.cinn import inputs
 from engine.neural.cinn.cores import central, network_centre
@@ -100,14 +100,14 @@ def test_the_penalty_is_the_papers():
 
 def test_training_pairs_follow_the_exact_posterior(simulator):
     """The simulator and the referee share no sampling code, and no EoS."""
-    examples = simulator.examples(14, 2000, np.random.default_rng(1))
+    examples = simulator.examples(24, 2000, np.random.default_rng(1))
     ranks = []
     for i, truths in enumerate(examples.centres):
         settings = inputs.settings_of(examples.settings[i])
         star = rebuilt_star(examples.contours.outline(i))
         draws, ess = exact_draws(star, library(settings.prior), settings, 2000)
         if ess > 10_000:
-            ranks.append((draws[::2, None] < truths[:500]).mean(axis=0))
+            ranks.append((draws[:, None] < truths).mean(axis=0))
     assert len(ranks) >= 8
     assert max(abs(each.mean(axis=0) - 0.5).max() for each in ranks) < 0.06
     levels = np.array([0.5, 0.9])
@@ -115,11 +115,22 @@ def test_training_pairs_follow_the_exact_posterior(simulator):
 
 
 def test_the_shipped_ensemble_covers_unseen_stars(simulator):
-    examples = simulator.examples(400, 8, np.random.default_rng(2))
-    draws = load_network().draws(examples.contours, examples.settings, 500).reshape(400, -1, 1, 3)
-    ranks = (draws < examples.centres[:, None]).mean(axis=1).reshape(-1, 3)
-    levels = np.array([0.5, 0.68, 0.9])
-    assert abs(coverage(ranks, levels).T - levels).max() < 0.03
+    """A coverage from 3,000 contours of 8 stars has a standard error of about 0.004."""
+    examples = simulator.examples(3000, 8, np.random.default_rng(2))
+    draws = load_network().draws(examples.contours, examples.settings, 500).reshape(3000, -1, 1, 3)
+    levels, middle = np.array([0.5, 0.68, 0.9]), draws.mean(axis=1, keepdims=True)
+
+    def worst(found):
+        ranks = (found < examples.centres[:, None]).mean(axis=1).reshape(-1, 3)
+        return abs(coverage(ranks, levels).T - levels).max()
+
+    assert worst(draws) < 0.03
+    for wrong in (
+        0.85 * (draws - middle),
+        1.15 * (draws - middle),
+        draws - middle + 0.6 * draws.std(axis=1, keepdims=True),
+    ):
+        assert worst(middle + wrong) > 0.03
 
 
 def test_training_lowers_the_loss(simulator):
@@ -216,4 +227,4 @@ def test_wasserstein_distance_of_gaussians():
 def test_the_stored_results_are_those_of_the_shipped_weights():
     report = load_report("cinn")
     assert (report.size, report.weights_sha256) == ("full", load_card("cinn").sha256)
-    assert report.study("coverage").scores["contours"] >= 4000
+    assert next(s for s in report.studies if s.key == "coverage").scores["contours"] >= 4000

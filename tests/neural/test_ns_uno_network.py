@@ -7,6 +7,7 @@ import torch
 from typer.testing import CliRunner
 
 from engine.cli import app
+from engine.core.runs import offsets
 from engine.neural.ns_uno.examples import Truths
 from engine.neural.ns_uno.flow import NODES
 from engine.neural.ns_uno.network import Network, load_network
@@ -14,8 +15,8 @@ from engine.neural.ns_uno.nodes import NODES_FM3, log_p_at_nodes, solve_nodes
 from engine.neural.ns_uno.posterior import shipped_network
 from engine.neural.ns_uno.spline import PARAMETERS, invert, spline
 from engine.neural.ns_uno.train import RECIPES, batch_loss, make_batch
-from engine.observations import mocks
-from engine.observations.mocks import Clouds
+from engine.simulation import mocks
+from engine.simulation.clouds import Clouds
 from engine.validation.ns_uno.accuracy import rebuilding_errors
 
 
@@ -44,17 +45,25 @@ def test_an_unknown_model_or_configuration_is_a_plain_mistake(wrong, tmp_path):
     assert "did you mean" in result.stderr
 
 
+def of_samples(samples, mask):
+    """From padded `samples` (campaign, star, sample, 2); `mask` marks the real ones."""
+    counts = mask.sum(axis=2)
+    sizes, mean = counts[counts > 0], samples[mask].astype(float)
+    first_star, weight = offsets((counts > 0).sum(axis=1)), np.repeat(1 / sizes, sizes)
+    return Clouds(first_star, offsets(sizes), weight, mean, np.zeros((len(mean), 3)))
+
+
 @pytest.mark.parametrize("stars", [1, 3, 40])
 def test_order_and_padding_change_nothing(stars, generator):
     samples = generator.normal((1.5, 12), (0.1, 0.4), (1, stars, 50, 2))
     mask = np.arange(50) < generator.integers(10, 51, (1, stars, 1))
-    alone = context(Clouds.of_samples(samples, mask))
+    alone = context(of_samples(samples, mask))
     padded, real = np.full((2, stars + 5, 70, 2), np.nan), np.zeros((2, stars + 5, 70), bool)
     padded[1, :stars, :50], real[1, :stars, :50] = samples[0], mask[0]
     for axis in (1, 2):
         order = generator.permutation(real.shape[axis])
         padded, real = padded.take(order, axis), real.take(order, axis)
-    together = context(Clouds.of_samples(padded, real))
+    together = context(of_samples(padded, real))
     np.testing.assert_allclose(together[1:], alone, atol=1e-3)
     np.testing.assert_allclose(together[:1], context(Clouds.of_stars([])), atol=1e-3)
 
@@ -62,7 +71,7 @@ def test_order_and_padding_change_nothing(stars, generator):
 def test_samples_of_a_cloud_read_like_the_cloud(generator):
     clouds = mocks.realistic_clouds(np.array([4]), generator).shifted(np.tile([1.5, 12], (4, 1)))
     samples = clouds.sample(20_000, generator)[None]
-    sampled = Clouds.of_samples(samples, np.ones(samples.shape[:3], bool))
+    sampled = of_samples(samples, np.ones(samples.shape[:3], bool))
     effect = np.linalg.norm(context(clouds) - context(Clouds.of_stars([])))
     assert np.linalg.norm(context(sampled) - context(clouds)) < 0.05 * effect
 

@@ -7,14 +7,14 @@ import numpy as np
 import pytest
 
 from engine.campaign import Campaign
-from engine.errors import NoAnswerError
+from engine.core.errors import NoAnswerError
 from engine.inference.exact import exact_posterior
 from engine.neural.ns_uno import disagreement, limits, ns_uno_posterior, posterior
 from engine.neural.ns_uno.posterior import band_error, clouds_of, split_observations
 from engine.observations.catalogue import catalogue
 from engine.observations.kinds import FittedStar
+from engine.observations.likelihood import Observation
 from engine.observations.mixture import Mixture
-from engine.observations.observation import Observation
 
 
 def star(mass_msun=1.4, radius_km=12.0, **keys):

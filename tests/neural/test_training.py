@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 import torch
 
-from engine.eos.priors import gp
-from engine.errors import InputError
+from engine.core.errors import InputError
 from engine.neural import weights
 from engine.neural.soap import Soap
 from engine.neural.training import Schedule, fit
+from engine.priors.families import gp
 
 SCHEDULE = Schedule(steps=60, learning_rate=0.05, decay_share=0.5, check_every=10)
 

@@ -5,9 +5,10 @@ import pytest
 import shapely
 from scipy.interpolate import RectBivariateSpline
 
-from engine.errors import InputError
-from engine.observations.contour import MAX_TIDY_VERTICES, contour_density, tidy_outline
+from engine.core.errors import InputError
+from engine.observations.contour import contour_density
 from engine.observations.data import Outline
+from engine.observations.stroke import MAX_TIDY_VERTICES, tidy_outline
 from tests.shared_data import DATA, needs_data
 
 LEVEL = 0.003

@@ -5,15 +5,16 @@ import pytest
 from scipy import stats
 
 import engine
-from engine.inference.exact import prior_weights, weigh
+from engine.inference.exact import weigh
 from engine.inference.library import library
+from engine.inference.weighting import prior_weights
 from engine.observations.catalogue import catalogue
 from engine.observations.data import Samples
 from engine.observations.fit_catalogue import fit_analysis
 from engine.observations.from_samples import fit_star
 from engine.observations.kinds import TwoStars
+from engine.observations.likelihood import Observation
 from engine.observations.merger import Merger, component_masses_msun
-from engine.observations.observation import Observation
 from engine.observations.regions import marginal_quantiles
 from tests import reference
 from tests.shared_data import DATA, needs_data
@@ -63,7 +64,7 @@ def test_a_hard_prior_edge_stays_sharp():
 def test_published_intervals_are_reproduced():
     for source, analysis in ANALYSES.values():
         if analysis.intervals:
-            grid = source.observation(analysis.key).measurement.grid
+            grid = source.observation(analysis.key).likelihood.grid
             found = marginal_quantiles(grid, [0.16, 0.5, 0.84])
             for values, (_, (median, up, down)) in zip(found, analysis.intervals, strict=True):
                 assert values == pytest.approx(
@@ -97,7 +98,7 @@ def test_every_released_analysis_is_in_the_catalogue():
 def test_the_shipped_fit_comes_from_the_fitting_command():
     source, analysis = ANALYSES["J0614/mauviard2025"]
     shipped, fresh = (
-        source.observation().measurement.mixture,
+        source.observation().likelihood.mixture,
         fit_analysis(analysis, FOLDER).mixture,
     )
     at = np.ix_([1.35, 1.45, 1.55], [9.0, 10.3, 12.0])
@@ -108,7 +109,7 @@ def test_the_shipped_fit_comes_from_the_fitting_command():
 @pytest.mark.parametrize("key", SAMPLED)
 def test_fits_reproduce_the_samples_quantiles(key):
     source, analysis = ANALYSES[key]
-    fit, data = source.observation(analysis.key).measurement, columns(analysis)
+    fit, data = source.observation(analysis.key).likelihood, columns(analysis)
     if isinstance(fit, Merger):
         q, tides = np.arange(0.2025, 1, 0.005), np.arange(25, 12_000, 50.0)
         ratio, *axes = np.ix_(q, *[tides] * (len(fit.mixture.low) - 1))
@@ -168,11 +169,12 @@ def test_r14_from_the_fits_matches_r14_from_the_samples(keys):
     if keys == "today":
         keys = [f"{o.source}/{o.analysis}" for o in engine.Campaign.today().observed]
     draws, count = library("gp"), 1200
-    curves, mmax = draws.ensemble.curves.take(np.arange(count)), draws.ensemble.mmax_msun[:count]
+    some = draws.draws.take(np.arange(count))
+    curves = some.curves
     fitted = direct = np.exp(prior_weights(draws, engine.Campaign())[0][:count], dtype=float)
     for source, analysis in map(ANALYSES.get, keys):
-        measurement = source.observation(analysis.key).measurement
-        fitted = fitted * np.exp(measurement.log_likelihood(curves, mmax, 0.5))
+        measurement = source.observation(analysis.key).likelihood
+        fitted = fitted * np.exp(measurement.log_likelihood(some, 0.5))
         direct = direct * from_samples(analysis, curves)
     r14 = on_curves(curves, curves.radius_km, np.array([1.4]))[:, 0]
     expected = reference.weighted_quantiles(r14, direct, [0.5])
@@ -180,7 +182,7 @@ def test_r14_from_the_fits_matches_r14_from_the_samples(keys):
 
 
 def test_an_analysis_prior_in_mass_is_divided_out():
-    star = catalogue().find("J0030").observation("miller2019").measurement
-    ratio = star.likelihood[:, 80] / star.grid.density[:, 80] / star.grid.mass_msun
+    star = catalogue().find("J0030").observation("miller2019").likelihood
+    ratio = star.values[:, 80] / star.grid.density[:, 80] / star.grid.mass_msun
     assert ratio == pytest.approx(1 / 1.445, rel=0.01)
     assert weigh(library("gp"), engine.Campaign(), [Observation("", star)]).ess > 1e4

@@ -1,18 +1,21 @@
 """Likelihoods against slow quadrature, and the faults that other codes have had."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from scipy import stats
 
 import engine
-from engine.eos.priors import PRIORS
-from engine.inference.draws import draw_batch
+from engine.draws.draws import Draws
 from engine.observations.catalogue import catalogue
 from engine.observations.kinds import FittedStar, GaussianStar, PulsarMass
+from engine.observations.likelihood import FLAT, MassPrior
 from engine.observations.merger import component_masses_msun
 from engine.observations.mixture import Mixture
-from engine.observations.observation import log_likelihood
 from engine.observations.touching import touching_level
+from engine.priors.families import FAMILIES
+from engine.priors.sampling import draw_batch
 from engine.stars.curves import Curves
 from tests import reference
 
@@ -28,13 +31,13 @@ GAUSSIANS = [
 @pytest.fixture(scope="module")
 def curves():
     """Forty hybrid draws, a third of them with twins."""
-    found = draw_batch(PRIORS["hybrid"], 2, 0).curves
+    found = draw_batch(FAMILIES["hybrid"], 2, 0).curves
     twins = np.array([len(found.branches(draw)) > 1 for draw in range(len(found))])
     return found.take(np.r_[np.flatnonzero(twins)[:14], np.flatnonzero(~twins)[:26]])
 
 
-def ln_l(measurement, curves, population=False):
-    return log_likelihood(measurement, curves, curves.mass_msun[curves.heaviest()], population)
+def ln_l(measurement, curves, masses=FLAT):
+    return masses.log_likelihood(measurement, Draws(curves))
 
 
 def covariance(sigma_mass, sigma_radius, rho):
@@ -88,7 +91,7 @@ def test_tabulated_density_against_quadrature(curves, numbers):
 def test_population_prior_starts_at_one_solar_mass(curves, kind):
     numbers = (1.05, 0.1, 12, 0.6, 0.3)
     expected = slow(numbers, curves, 1.0) / (curves.mass_msun[curves.heaviest()] - 1)
-    found = np.exp(ln_l(kind(*numbers), curves, population=True))
+    found = np.exp(ln_l(kind(*numbers), curves, MassPrior(1.0, True)))
     assert found == pytest.approx(expected, rel=0.02, abs=1e-3)
 
 
@@ -107,11 +110,12 @@ def test_the_last_radius_is_not_reused_past_mmax():
 
 def test_mass_alone():
     star, mmax = PulsarMass(2.08, 0.07), np.float32([2.08, 2.5, 1.5])
-    assert np.exp(log_likelihood(star, None, mmax, False)[:2]) == pytest.approx([0.5, 1])
-    population = log_likelihood(star, None, mmax, True)
+    draws, census = SimpleNamespace(mmax_msun=mmax), MassPrior(1.0, True)
+    assert np.exp(FLAT.log_likelihood(star, draws)[:2]) == pytest.approx([0.5, 1])
+    population = census.log_likelihood(star, draws)
     assert np.exp(population[0] - population[1]) == pytest.approx(0.694, abs=1e-3)
     assert population[2] == pytest.approx(stats.norm.logcdf(1.5, 2.08, 0.07) + np.log(2), rel=1e-5)
-    light = log_likelihood(PulsarMass(0.8, 0.02), None, np.float32([2]), True)
+    light = census.log_likelihood(PulsarMass(0.8, 0.02), SimpleNamespace(mmax_msun=np.float32([2])))
     assert light == pytest.approx(stats.norm.logsf(10), rel=1e-5)
 
 
@@ -133,7 +137,7 @@ def test_a_narrow_source_does_not_fall_between_nodes(kind, mass):
     ("source", "analysis"), [("GW170817", "gwtc1"), ("GW170817", "lvc2018"), ("GW190425", None)]
 )
 def test_merger_against_quadrature(curves, source, analysis):
-    merger = catalogue().find(source).observation(analysis).measurement
+    merger = catalogue().find(source).observation(analysis).likelihood
     q = np.arange(0.2005, 1, 0.001)
     masses, expected = component_masses_msun(merger.chirp_mass_msun, q), []
     for draw in range(len(curves)):

@@ -3,16 +3,18 @@ import pytest
 from scipy import stats
 
 from engine.campaign import Campaign
-from engine.inference.library import build_ensemble
-from engine.observations import mocks
 from engine.observations.kinds import GaussianStar
-from engine.observations.mocks import Clouds
+from engine.priors.families import FAMILIES
+from engine.priors.sampling import sample_family
+from engine.simulation import mocks
+from engine.simulation.clouds import Clouds
 from engine.stars.solve import SINGLE, solve_tables
+from tests.reference import FOUR_SIGMA
 
 
 @pytest.fixture(scope="module")
 def draws():
-    return build_ensemble("gp", 3000, 9)
+    return sample_family(FAMILIES["gp"], 3000, 9)
 
 
 @pytest.fixture
@@ -25,15 +27,16 @@ def copies(star, count):
 
 
 def test_the_true_star_is_a_draw_from_its_cloud(draws, generator):
-    clouds = mocks.at_masses(mocks.narrow_clouds(np.full(1000, 2), generator), np.full(2000, 1.1))
+    clouds = mocks.at_masses(mocks.narrow_clouds(np.full(3000, 2), generator), np.full(6000, 1.1))
     blind = mocks.observe(clouds, draws.curves, draws.mmax_msun, generator)
-    chosen = mocks.observe_at(clouds, draws.curves, np.arange(1000), np.full(2000, 1.2), generator)
+    chosen = mocks.observe_at(clouds, draws.curves, np.arange(3000), np.full(6000, 1.2), generator)
     for seen in (blind, chosen):
         centre, root = seen.clouds.moments()
         offset = seen.stars[:, :2] - centre
         along = offset[:, 0] / root[:, 0]
         across = (offset[:, 1] - root[:, 1] * along) / root[:, 2]
-        assert stats.kstest(along**2 + across**2, "chi2", (2,)).pvalue > 0.001
+        assert stats.kstest(along**2 + across**2, "chi2", (2,)).pvalue > FOUR_SIGMA
+        assert stats.kstest(1.2 * (along**2 + across**2), "chi2", (2,)).pvalue < FOUR_SIGMA
 
 
 def test_true_stars_lie_on_their_curves(draws, generator):
@@ -46,7 +49,7 @@ def test_true_stars_lie_on_their_curves(draws, generator):
 
 
 def test_a_heavy_star_selects_eos_as_its_likelihood_does(draws, generator):
-    clouds = copies(GaussianStar(2.4, 0.25, 0, 1), 4000)
+    clouds = copies(GaussianStar(2.4, 0.25, 0, 1), 10_000)
     seen = mocks.observe(clouds, draws.curves, draws.mmax_msun, generator)
     weight = stats.norm.cdf(draws.mmax_msun, 2.4, 0.25)
     assert (seen.stars[:, 0] < draws.mmax_msun[seen.draw]).all()
@@ -65,8 +68,8 @@ def test_a_campaign_that_no_eos_can_hold_is_left_out(draws, generator):
 
 def test_twins_are_observed_with_equal_odds(twin_eos, generator):
     curves = solve_tables(twin_eos.refined(), SINGLE)[0]
-    clouds = mocks.narrow_clouds(np.ones(1000, int), generator)
-    seen = mocks.observe_at(clouds, curves, np.zeros(1000, int), np.full(1000, 1.11), generator)
+    clouds = mocks.narrow_clouds(np.ones(4000, int), generator)
+    seen = mocks.observe_at(clouds, curves, np.zeros(4000, int), np.full(4000, 1.11), generator)
     assert (seen.stars[:, 1] > 11.5).mean() == pytest.approx(0.5, abs=0.05)
 
 
@@ -80,9 +83,9 @@ def test_realistic_clouds_have_their_stated_errors_and_are_often_skewed(generato
 
 
 def test_patches_keep_the_moments_of_a_real_star():
-    star = Campaign(observation=[{"source": "J0030"}]).observed[0].measurement
+    star = Campaign(observation=[{"source": "J0030"}]).observed[0].likelihood
     points = np.stack(np.meshgrid(star.grid.mass_msun, star.grid.radius_km, indexing="ij"))
-    covariance = np.cov(points.reshape(2, -1), aweights=star.likelihood.ravel(), bias=True)
+    covariance = np.cov(points.reshape(2, -1), aweights=star.values.ravel(), bias=True)
     root = Clouds.of_stars([star]).moments()[1][0]
     np.testing.assert_allclose(root, np.linalg.cholesky(covariance)[np.tril_indices(2)], rtol=2e-3)
 

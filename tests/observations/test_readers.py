@@ -8,7 +8,7 @@ import pytest
 import shapely
 from hypothesis import given
 
-from engine.errors import InputError
+from engine.core.errors import InputError
 from engine.files import AmbiguityError, Upload
 from engine.observations.readers import ReadOptions, read_observation
 from engine.observations.readers.mergers import redshift_at

@@ -6,7 +6,7 @@ import shapely
 from pydantic import ValidationError
 from scipy.signal import lfilter
 
-from engine.errors import InputError
+from engine.core.errors import InputError
 from engine.files import AmbiguityError, Upload
 from engine.observations.readers import ReadOptions, read_observation
 from tests.files.writers import npy, text

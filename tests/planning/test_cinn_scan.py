@@ -6,20 +6,21 @@ import numpy as np
 import pytest
 
 from engine.campaign import Campaign
-from engine.errors import Cancelled, InputError, NoAnswerError
-from engine.inference.envelope import Tracks
+from engine.core.errors import Cancelled, InputError, NoAnswerError
+from engine.inference.central.envelope import Tracks
 from engine.neural.cinn.cores import central
-from engine.planning import cinn_scan
 from engine.planning.objectives import BAND
-from engine.planning.sample import posterior_sample
-from engine.planning.scanner import DEFAULT_ERRORS, MASSES_MSUN, RADII_KM, Errors
+from engine.planning.precision import Errors
+from engine.planning.search import cinn_scan
+from engine.planning.search.scanner import DEFAULT_ERRORS, MASSES_MSUN, RADII_KM
+from engine.planning.starting import starting_posterior
 
 CELLS = [(10, 35), (42, 40), (84, 25), (100, 45)]
 
 
 @pytest.fixture(scope="module")
 def sample():
-    return posterior_sample(Campaign.today())
+    return starting_posterior(Campaign.today())
 
 
 def test_the_scan_agrees_with_observing_each_candidate(sample, monkeypatch):
@@ -40,9 +41,9 @@ def test_the_scan_agrees_with_observing_each_candidate(sample, monkeypatch):
 def test_a_candidate_keeps_the_eos_that_its_region_on_the_page_would(sample):
     place = {"mass_msun": 2.04, "radius_km": 11.0}
     (star,) = central(Campaign(observation=[place | vars(DEFAULT_ERRORS)])).stars
-    expected = Tracks.of(sample.ensemble, sample.draws).cross(star.log_regions("pressure", 0.5))
+    expected = Tracks.of(sample.ensemble, sample.rows).cross(star.log_regions("pressure", 0.5))
     after = cinn_scan.scanner(DEFAULT_ERRORS, 0).observe(sample, **place, cancel=None)
-    assert sample.weights @ (np.isin(sample.draws, after.draws) != expected) < 0.04
+    assert sample.weights @ (np.isin(sample.rows, after.rows) != expected) < 0.04
 
 
 def test_it_stops_when_cancelled(sample):
@@ -54,6 +55,6 @@ def test_it_stops_when_cancelled(sample):
 def test_untrained_errors_and_settings_point_to_exact():
     with pytest.raises(InputError, match=r"radius error.*exact"):
         cinn_scan.scanner(Errors(0.02, 4.0), 0)
-    hybrid = posterior_sample(Campaign(prior="hybrid"))
+    hybrid = starting_posterior(Campaign(prior="hybrid"))
     with pytest.raises(NoAnswerError, match=r"hybrid.*exact"):
         cinn_scan.scanner(DEFAULT_ERRORS, 0).scan(hybrid, lambda *_: None, None)

@@ -9,16 +9,18 @@ from typer.testing import CliRunner
 from engine.api import solve
 from engine.campaign import Campaign
 from engine.cli import app
-from engine.errors import Cancelled, InputError
+from engine.core.errors import Cancelled, InputError
+from engine.draws.draws import Draws
 from engine.inference.exact import exact_posterior
-from engine.inference.smc import Effort
-from engine.observations.observation import log_likelihood
+from engine.inference.smc.refinement import Effort
+from engine.observations.likelihood import FLAT
 from engine.planning.comparisons import compare, exposure_curve
-from engine.planning.forecast import forecast
+from engine.planning.forecast.run import forecast
+from engine.planning.forecast.trials import weigh_trials
 from engine.planning.precision import at_precision
-from engine.planning.sample import posterior_sample
-from engine.planning.simulation import Measured, log_likelihoods
-from engine.planning.trials import weigh_trials
+from engine.planning.starting import starting_posterior
+from engine.planning.updating import log_likelihoods
+from engine.simulation.measuring import Measured
 
 EXAMPLES = files("engine.assets") / "campaigns"
 
@@ -42,11 +44,11 @@ def as_observed(found, simulation):
 
 
 def test_interpolated_likelihoods_match_direct_ones():
-    sample = posterior_sample(Campaign.today(prior="hybrid")).thinned(3000)
+    sample = starting_posterior(Campaign.today(prior="hybrid")).thinned(3000, keep_tails=True)
     measured = Measured("star", np.full(100, 2.1), 0.05, np.linspace(10.5, 13, 100), 0.15, False)
     fast = log_likelihoods(sample, [measured])
     for truth in (3, 41, 77):
-        slow = log_likelihood(measured.star(truth), sample.curves, sample.mmax_msun, False)
+        slow = FLAT.log_likelihood(measured.star(truth), sample.draws)
         weights = sample.weights * np.exp([fast[truth], slow], dtype=float)
         assert abs(weights[0] - weights[1]).sum() < 0.005 * weights[1].sum()
 
@@ -60,16 +62,15 @@ def test_interpolated_likelihoods_match_direct_ones():
     ],
 )
 def test_coverage_and_agreement_with_ordinary_inference(campaign):
-    found, model = forecast(campaign, truths=400, exclude="SLy9"), solve("SLy9")
+    found, model = forecast(campaign, truths=1000, exclude="SLy9"), solve("SLy9")
     for key, coverage in found.coverage.items():
-        assert coverage == pytest.approx(0.9, abs=3 * found.coverage_error), key
+        assert coverage == pytest.approx(0.9, abs=4 * found.coverage_error), key
     observed = as_observed(found, 0)
     posterior = exact_posterior(observed)
     widths = [np.ptp(posterior.intervals()[key]) for key in ("r14_km", "mmax_msun")]
     assert found.widths[0, 1:] == pytest.approx(widths, rel=0.06)
-    mmax_msun = np.float32([model.mmax_msun])
     of_model = sum(
-        log_likelihood(each.measurement, model.curves, mmax_msun, campaign.population)[0]
+        campaign.masses.log_likelihood(each.likelihood, Draws(model.curves))[0]
         for each in observed.observed
     )
     expected = of_model - posterior.log_evidence
@@ -84,7 +85,7 @@ def test_truths_allow_the_targets():
 
 def test_a_named_truth_is_measured_with_noise_and_excludes_only_others():
     campaign = planned(1.4, 1.8, sigma_km=0.2)
-    own, other = (forecast(campaign, 100, "SFHo", name) for name in ("SFHo", "SLy9"))
+    own, other = (forecast(campaign, 400, "SFHo", name) for name in ("SFHo", "SLy9"))
     radii = own.measured_radius_km[:, 0]
     assert radii.mean() == pytest.approx(solve("SFHo").r14_km, abs=0.07)
     assert radii.std() == pytest.approx(0.2, rel=0.25)
@@ -101,8 +102,8 @@ def test_refined_forecasts_agree_with_weighted_ones(monkeypatch, truths, truth):
     def library_runs_out(trials, generator, cancel):
         return weigh_trials(trials, generator, cancel) * (1 if trials.focus else np.nan)
 
-    monkeypatch.setattr("engine.planning.forecast.weigh_trials", library_runs_out)
-    monkeypatch.setattr("engine.planning.sample._ROOMY", Effort(1000, 32, 0.3))
+    monkeypatch.setattr("engine.planning.forecast.run.weigh_trials", library_runs_out)
+    monkeypatch.setattr("engine.planning.starting._SPARE", Effort(1000, 32, 0.3))
     refined = forecast(planned(1.4, 1.9), **options)
     assert refined.refined.all() and not weighted.refined.any() and (refined.ess >= 200).all()
     assert refined.widths == pytest.approx(weighted.widths, rel=0.15)

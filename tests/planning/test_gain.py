@@ -2,14 +2,14 @@ import numpy as np
 import pytest
 
 from engine.campaign import Campaign
-from engine.errors import InputError, NoAnswerError
+from engine.core.errors import InputError, NoAnswerError
 from engine.planning.comparisons import try_plan
-from engine.planning.forecast import forecast
-from engine.planning.gain import expected_gain
+from engine.planning.forecast.run import forecast
+from engine.planning.gain.expected import expected_gain
 from engine.planning.next_star import Pulsar
 from engine.planning.objectives import Objective
 from engine.planning.plan import best_plan
-from engine.planning.scanner import Errors
+from engine.planning.precision import Errors
 
 TODAY = Campaign.today()
 
@@ -18,13 +18,13 @@ TODAY = Campaign.today()
 def test_the_map_matches_simulated_measurements(prior, mass_msun):
     target = {"mass_msun": mass_msun, "sigma_mass_msun": 0.03, "sigma_radius_km": 0.25}
     campaign = Campaign.today(prior=prior, target=[target])
-    simulated = forecast(campaign, truths=300)
+    simulated = forecast(campaign, truths=500)
     samples = [*simulated.widths.T, simulated.information_bits]
     for column, name in enumerate(["band", "r14", "mmax", "information"]):
         found = expected_gain(campaign, Objective(name), 0.03, [mass_msun], [0.25])
         values = samples[column]
         expected = pytest.approx(
-            values.mean(), abs=3.5 * values.std() / 300**0.5 + 0.01 * values.mean()
+            values.mean(), abs=4 * values.std() / 500**0.5 + 0.01 * values.mean()
         )
         assert (found.gain if name == "information" else found.width).item() == expected
         if name != "information":

@@ -4,15 +4,16 @@ import numpy as np
 import pytest
 
 from engine.campaign import Campaign
-from engine.errors import Cancelled, InputError
-from engine.inference.ensemble import GRID_EPS_MEV_FM3
+from engine.core.errors import Cancelled, InputError
+from engine.core.statistics import weighted_quantiles
+from engine.draws.grids import GRID_EPS_MEV_FM3
 from engine.inference.exact import exact_posterior
-from engine.inference.smc import Effort
-from engine.observations.weighted import weighted_quantiles
+from engine.inference.smc.refinement import Effort
 from engine.planning.objectives import BAND
-from engine.planning.sample import posterior_sample
-from engine.planning.scanner import MASSES_MSUN, PAPER_ERRORS, RADII_KM, Errors
-from engine.planning.search import search
+from engine.planning.precision import Errors
+from engine.planning.search.rounds import search
+from engine.planning.search.scanner import MASSES_MSUN, PAPER_ERRORS, RADII_KM
+from engine.planning.starting import starting_posterior
 
 TODAY = Campaign.today()
 
@@ -23,9 +24,9 @@ def found():
 
 
 def test_the_width_is_that_of_sorted_pressures():
-    sample = posterior_sample(TODAY).thinned(3000)
+    sample = starting_posterior(TODAY).thinned(3000, keep_tails=True)
     centres = np.log(np.geomspace(1.87 * 150, 1200, 41)[1::2])
-    rows = sample.ensemble.log_p_at_eps[sample.draws]
+    rows = sample.ensemble.log_p_at_eps[sample.rows]
     log10_p = np.array([np.interp(centres, np.log(GRID_EPS_MEV_FM3), r) for r in rows]) / np.log(10)
     widths = [np.ptp(weighted_quantiles(c, sample.weights, [0.1, 0.9])) for c in log10_p.T]
     assert BAND.width(sample) == pytest.approx(np.mean(widths), rel=2e-3)
@@ -43,7 +44,7 @@ def test_the_scan_matches_adding_candidates_as_observations(campaign, errors):
     before = exact_posterior(campaign).log_evidence
     for cell in map(tuple, np.random.default_rng(0).permutation(np.argwhere(heatmap.valid))[:6]):
         place = {"mass_msun": float(MASSES_MSUN[cell[0]]), "radius_km": float(RADII_KM[cell[1]])}
-        after = posterior_sample(campaign.add(**place, **vars(errors)))
+        after = starting_posterior(campaign.add(**place, **vars(errors)))
         # The scan uses a subset of the draws, so its error follows the effective size.
         noise = 0.003 + 1.5 / np.sqrt(after.ess)
         assert heatmap.width_dex[cell] == pytest.approx(BAND.width(after), rel=noise)
@@ -62,7 +63,7 @@ def test_each_pick_is_the_best_valid_cell_and_an_ordinary_observation(found):
         assert heatmap.width_dex[cell].item() == heatmap.width_dex[heatmap.valid].min()
         place = {"mass_msun": pick.mass_msun, "radius_km": pick.radius_km}
         campaign = campaign.add(**place, **vars(found.errors))
-        assert pick.width_dex == pytest.approx(BAND.width(posterior_sample(campaign)), rel=2e-3)
+        assert pick.width_dex == pytest.approx(BAND.width(starting_posterior(campaign)), rel=2e-3)
     assert pick.shrinkage_percent == pytest.approx(100 * (1 - pick.width_dex / found.baseline_dex))
 
 
@@ -90,7 +91,7 @@ def test_a_limit_on_the_mass():
 
 
 def test_a_precise_campaign_is_refined(monkeypatch):
-    monkeypatch.setattr("engine.planning.sample._ROOMY", Effort(600, 32, 0.3))
+    monkeypatch.setattr("engine.planning.starting._SPARE", Effort(600, 32, 0.3))
     star = {"sigma_mass_msun": 0.03, "sigma_radius_km": 0.005}
     campaign = TODAY.add(mass_msun=1.2, radius_km=12.0, **star)
     found = search(campaign.add(mass_msun=1.9, radius_km=12.0, **star), rounds=1)

@@ -5,9 +5,9 @@ import csv
 import numpy as np
 import pytest
 
+from engine.core.errors import InputError
 from engine.eos.piecewise import piecewise_polytrope
 from engine.eos.tables import Eos
-from engine.errors import InputError
 from engine.stars.single import solve_eos
 from engine.stars.solve import SINGLE
 from engine.stars.tides import log_deformability

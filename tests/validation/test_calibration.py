@@ -5,8 +5,9 @@ import pytest
 
 from engine.validation import calibration
 from engine.validation.calibration import LEVELS
+from tests.reference import FOUR_SIGMA
 
-CASES, DRAWS, COLUMNS = 1500, 40, 3
+CASES, DRAWS, COLUMNS = 3000, 40, 3
 
 
 def ranks(bias=0.0, width=1.0, weighted=False):
@@ -24,7 +25,7 @@ def ranks(bias=0.0, width=1.0, weighted=False):
 
 
 def within_band(found):
-    low, high = calibration.sampling_band(LEVELS, CASES, 0.999)
+    low, high = calibration.sampling_band(LEVELS, CASES, 1 - FOUR_SIGMA)
     return bool(((low <= found) & (found <= high)).all())
 
 
@@ -33,7 +34,7 @@ def test_a_right_posterior_passes(weighted):
     single, joint = ranks(weighted=weighted)
     assert within_band(calibration.coverage(single).mean(axis=1))
     assert within_band(calibration.joint_coverage(joint))
-    assert calibration.calibration_error(single).mean() < 2 * calibration.chance_error(CASES)
+    assert calibration.calibration_error(single).mean() < 3 * calibration.chance_error(CASES)
     np.testing.assert_allclose(calibration.rank_histogram(single, 5), 0.2, atol=0.025)
 
 

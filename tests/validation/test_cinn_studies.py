@@ -4,24 +4,24 @@ import threading
 
 import pytest
 
-from engine.errors import Cancelled
-from engine.neural.cinn.network import Network, load_network
+from engine.core.errors import Cancelled
+from engine.neural.cinn.network import CinnEnsemble, load_network
 from engine.validation.cinn import accuracy, paper
-from engine.validation.cinn.bench import Bench, Sizes
-from engine.validation.results import Tally
+from engine.validation.cinn.bench import ContourBench, Sizes
+from engine.validation.suite import Tally
 
-TINY = Sizes(eos_a_prior=4000, shapes=7, contours=100, refereed=2, campaigns=0, twin_steps=0)
+TINY = Sizes(eos_a_prior=4000, shapes=7, contours=500, refereed=5, campaigns=0, twin_steps=0)
 
 
-class Overconfident(Network):
+class Overconfident(CinnEnsemble):
     def draws(self, *arguments):
         raw = super().draws(*arguments)
         return (raw + raw.mean(axis=(1, 2), keepdims=True)) / 2
 
 
 def test_the_studies_expose_an_overconfident_network():
-    right = Bench(load_network(), TINY, Tally(TINY.work))
-    wrong = Bench(Overconfident(right.network.model), TINY, right.tally)
+    right = ContourBench(load_network(), TINY, Tally(TINY.work))
+    wrong = ContourBench(Overconfident(right.network.model), TINY, right.tally)
     vars(wrong)["cases"] = right.cases
     assert accuracy.coverage_study(right).scores["worst_points"] < 5
     assert accuracy.coverage_study(wrong).scores["worst_points"] > 20
@@ -33,4 +33,4 @@ def test_a_study_can_be_cancelled():
     cancel = threading.Event()
     cancel.set()
     with pytest.raises(Cancelled):
-        paper.synthetic_study(Bench(load_network(), TINY, Tally(1, cancel=cancel)))
+        paper.synthetic_study(ContourBench(load_network(), TINY, Tally(1, cancel=cancel)))

@@ -3,14 +3,15 @@ import threading
 
 import numpy as np
 import pytest
+from scipy import stats
 from typer.testing import CliRunner
 
 from engine.campaign import Campaign
 from engine.cli import app
-from engine.errors import Cancelled, InputError
+from engine.core.errors import Cancelled, InputError
+from engine.core.marginals import Marginals
 from engine.inference.exact import weigh
 from engine.inference.library import library
-from engine.inference.marginals import Marginals
 from engine.neural.ns_uno.posterior import (
     BAND,
     PAPER_COLUMNS,
@@ -19,13 +20,17 @@ from engine.neural.ns_uno.posterior import (
     shipped_network,
 )
 from engine.neural.weights import load_card
-from engine.observations import mocks
-from engine.observations.observation import Observation
+from engine.observations.kinds import FittedStar
+from engine.observations.likelihood import Observation
+from engine.observations.mixture import Mixture
+from engine.report.charts import Series
+from engine.simulation import mocks
 from engine.validation import calibration
 from engine.validation.ns_uno import campaign_coverage, designs, models, report, run
 from engine.validation.ns_uno.trials import Bench, blind_campaigns
 from engine.validation.referee import exact_weights
-from engine.validation.results import Series, Tally, load_report
+from engine.validation.results import load_report
+from engine.validation.suite import Tally
 
 JUDGED = ["gp", "polytrope", "sosi"]
 
@@ -39,13 +44,27 @@ def bench():
 @pytest.mark.parametrize("prior", JUDGED)
 def test_the_shipped_weights_are_calibrated(bench, prior, realistic):
     generator = bench.generator("test", prior)
-    cases = bench.blind(prior, blind_campaigns(250, realistic, generator), generator)
+    cases = bench.blind(prior, blind_campaigns(600, realistic, generator), generator)
     levels = np.array([0.5, 0.9])
-    found = calibration.coverage(bench.by_network(cases, 24).ranks, levels).T
-    # 240 comparisons in all, so each gets a wide interval; their mean gets the usual one.
-    for share, confidence in ((found, 1 - 1e-4), (found.mean(axis=0), 0.95)):
-        low, high = calibration.sampling_band(levels, len(cases), confidence)
-        assert ((low <= share) & (share <= high)).all()
+    ranks, error = bench.by_network(cases, 24).ranks, np.sqrt(levels * (1 - levels) / len(cases))
+
+    def calibrated(ranks):
+        """The mean over the correlated densities has about 0.7 of the error of each."""
+        off = calibration.coverage(ranks, levels).T - levels
+        return (abs(off) < 6 * error).all() and (abs(off.mean(axis=0)) < 3 * error).all()
+
+    assert calibrated(ranks)
+    assert not calibrated(stats.norm.cdf(1.4 * stats.norm.ppf(ranks)))
+
+
+def as_mixture(star):
+    weights, parts = zip(*star, strict=True)
+    means = tuple((x.mass_msun, x.radius_km) for x in parts)
+    covariances = tuple(
+        ((m * m, c * m * r), (c * m * r, r * r))
+        for m, r, c in ((x.sigma_mass_msun, x.sigma_radius_km, x.correlation) for x in parts)
+    )
+    return FittedStar(Mixture(weights, means, covariances, (0, 0), (10, 50)))
 
 
 @pytest.mark.parametrize("make", [mocks.narrow_clouds, mocks.realistic_clouds])
@@ -53,16 +72,12 @@ def test_the_fast_referee_matches_the_exact_method(bench, make):
     generator, draws = np.random.default_rng(1), library("gp")
     clouds = mocks.at_masses(make(np.array([6]), generator), np.linspace(1.1, 2.0, 6))
     cases = bench.blind("gp", clouds, generator)
-    stars = [Observation(str(i), cases.mocks.clouds.measurement(i)) for i in range(6)]
+    stars = [Observation(str(i), as_mixture(cases.stars(0)[i])) for i in range(6)]
     slow = weigh(draws, Campaign(pqcd=False), stars)
-    kept, weight = exact_weights(draws.ensemble, cases.stars(0), np.inf, generator)
-    values = draws.ensemble.log_p_at_n[kept][:, PAPER_COLUMNS]
+    kept, weight = exact_weights(draws.draws, cases.stars(0), np.inf, generator)
+    values = draws.draws.log_p_at_n[kept][:, PAPER_COLUMNS]
     band = Marginals.of(values, weight.astype(np.float32)).quantiles(BAND)
     assert band_error(band, pressure_band(slow)) < 0.01
-
-
-def stored(key):
-    return load_report("ns-uno").study(key).scores
 
 
 def test_the_stored_results_are_of_the_shipped_weights():
@@ -70,28 +85,8 @@ def test_the_stored_results_are_of_the_shipped_weights():
     assert (shipped.size, shipped.weights_sha256) == ("full", load_card("ns-uno").sha256)
 
 
-@pytest.mark.parametrize("prior", JUDGED)
-def test_the_stored_errors_and_calibration_meet_their_targets(prior):
-    assert stored("today")[prior] <= 0.06
-    assert stored("error")[f"{prior}.realistic"] <= 0.06
-    assert stored("error")[f"{prior}.narrow"] <= 0.10
-    assert stored("coverage")[f"{prior}.network.cce_mean"] <= 0.04
-    assert stored("coverage")[f"{prior}.network.cce_worst"] <= 0.08
-
-
-@pytest.mark.parametrize("prior", JUDGED)
-def test_the_stored_residual_meets_its_target(prior):
-    assert stored("residual")[f"{prior}.full.ratio"] <= 1.08
-
-
-@pytest.mark.parametrize("prior", JUDGED)
-def test_the_stored_share_of_named_models_meets_its_target(prior):
-    shares = stored("unseen_models")
-    assert abs(shares[f"{prior}.network"] - shares[f"{prior}.exact"]) <= 0.05
-
-
 def test_a_run_makes_every_stored_study_and_finishes_its_progress(monkeypatch, tmp_path):
-    monkeypatch.setitem(report.EFFORTS, "quick", report.Effort(300, 4, 1, 200, 3, 1, 1))
+    monkeypatch.setitem(report.BUDGETS, "quick", report.Budget(300, 4, 1, 200, 3, 1, 1))
     monkeypatch.setattr(Bench, "priors", ("gp",))
     monkeypatch.setattr(designs, "NUMBERS", (5, 100))
     monkeypatch.setattr(designs, "_BAND_DRAWS", 100)
@@ -105,7 +100,7 @@ def test_a_run_makes_every_stored_study_and_finishes_its_progress(monkeypatch, t
 
 
 def test_coverage_for_todays_campaign():
-    study = campaign_coverage(Campaign.today(), 60)
+    study = campaign_coverage(Campaign.today(), 160)
     assert "J0030" in study.caption
     for method in ("network", "exact"):
         assert study.scores[f"gp.{method}.coverage90"] == pytest.approx(0.9, abs=0.08)

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from dashboard.forms import Field, heading
-from dashboard.layout import column
-from dashboard.state import Session
+from dashboard.controls.forms import Field, heading
+from dashboard.runtime.layout import column
+from dashboard.state.session import Session
 from dashboard.views.base import View
 from dashboard.views.plan.forecast import ForecastTool
 from dashboard.views.plan.gain import GainTool, PlanTool

@@ -6,20 +6,21 @@ from typing import Any
 
 from markupsafe import Markup
 
-from dashboard import html
-from dashboard.forms import Field, Form, options
-from dashboard.state import Session
+from dashboard.controls.forms import Field, Form, options
+from dashboard.runtime import html
+from dashboard.runtime.work import Job
+from dashboard.state.session import Session
 from dashboard.views.plan.tool import Tool
-from dashboard.work import Job
 from engine.campaign import Campaign
-from engine.entries import Target
-from engine.eos.named import NAMED, named_eos
-from engine.eos.tables import Eos
-from engine.errors import InputError
+from engine.campaign.embedded import solved
+from engine.campaign.entries import Target
+from engine.core.errors import InputError
+from engine.eos.named import NAMED
 from engine.observations.catalogue import catalogue
 from engine.planning.comparisons import Comparison, compare, exposure_curve
 from engine.planning.precision import PRESETS, Precision, at_precision
 from engine.planning.presentation import Planned
+from engine.stars.single import Solution
 
 _COLUMNS = {
     "name": "Target",
@@ -80,7 +81,7 @@ class ForecastTool(Tool):
 
     def _edit(self, action: html.Action) -> None:
         targets = [target.model_dump() for target in self.session.settled.target]
-        with self.session.telling():
+        with self.session.reporting_mistakes():
             if action["action"] == "Add target":
                 targets.append({"name": f"Target {len(targets) + 1}", **_NEW})
             elif action["action"] == "delete":
@@ -91,7 +92,7 @@ class ForecastTool(Tool):
             self.session.change(target=targets)
 
     def _use(self, key: str) -> None:
-        with self.session.telling():
+        with self.session.reporting_mistakes():
             self.session.edit(
                 at_precision(self.session.settled, Precision(key, self._presets[key]))
             )
@@ -120,24 +121,19 @@ class ForecastTool(Tool):
         self.run(work, "Simulating")
 
 
-def _eos(campaign: Campaign, name: str | None) -> Eos | None:
+def _eos(campaign: Campaign, name: str | None) -> Solution | str | None:
     own = {model.name: model for model in campaign.model}
-    return None if name is None else own[name].eos() if name in own else named_eos(name)
+    return solved(own[name]) if name in own else name
 
 
 def _row(index: int, target: Target) -> list[str]:
     cells = []
     for key, label in _COLUMNS.items():
-        hook = Markup('aria-label="{}" data-action="set" data-index="{}" data-key="{}"').format(
-            label, index, key
-        )
+        hook = Markup('data-action="set" data-index="{}" data-key="{}"').format(index, key)
         value = getattr(target, key)
         if key == "source":
             names = ["", *(source.name for source in catalogue().source)]
-            items = html.join(
-                Markup("<option{}>{}</option>").format(" selected" * (n == value), n) for n in names
-            )
-            cells.append(Markup("<select {}>{}</select>").format(hook, items))
+            cells.append(html.select(label, {name: name for name in names}, value, hook))
         else:
             kind, shown = (
                 ("text", value)
@@ -145,7 +141,9 @@ def _row(index: int, target: Target) -> list[str]:
                 else ("number", "" if value is None else f"{value:g}")
             )
             cells.append(
-                Markup('<input type="{}" step="any" {} value="{}">').format(kind, hook, shown)
+                Markup('<input type="{}" step="any" aria-label="{}" {} value="{}">').format(
+                    kind, label, hook, shown
+                )
             )
     delete = Markup(
         '<button class="plain" data-action="delete" data-index="{}" aria-label="Delete '
@@ -158,7 +156,7 @@ def _changes(target: dict[str, Any], key: str, text: str) -> dict[str, Any]:
     if key == "name":
         return {key: text}
     if key == "source":
-        measured = catalogue().find(text).observation().measurement if text else None
+        measured = catalogue().find(text).observation().likelihood if text else None
         mass = (
             {"mass_msun": round(measured.heaviest_mass_msun[0], 3), "name": text}
             if measured

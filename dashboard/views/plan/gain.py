@@ -3,21 +3,22 @@
 from collections.abc import Callable
 from functools import partial
 
-from dashboard.forms import Field, Form
-from dashboard.state import Session
+from dashboard.controls.forms import Field, Form
+from dashboard.runtime.work import Job
+from dashboard.state.session import Session
 from dashboard.views.plan.tool import Tool
-from dashboard.work import Job
 from engine.campaign import Campaign
 from engine.planning.comparisons import PlanTrial, try_plan
-from engine.planning.gain import DEFAULT_SIGMA_MASS_MSUN, expected_gain
+from engine.planning.gain.expected import DEFAULT_SIGMA_MASS_MSUN, expected_gain
 from engine.planning.next_star import Pulsar
 from engine.planning.objectives import OBJECTIVES, PAPER_EPS_MEV_FM3, Objective
 from engine.planning.plan import PLAN_ERRORS, Plan, best_plan
-from engine.planning.scanner import Errors
+from engine.planning.precision import Errors
 
+_OBJECTIVES = [*OBJECTIVES, "r20_km", "lambda14", "p_2n0_mev_fm3"]
 _OBJECTIVE = {
     "objective": Field(
-        "Objective", "band", {label: key for key, label in OBJECTIVES.items()}, wide=True
+        "Objective", "band", {Objective(key).label: key for key in _OBJECTIVES}, wide=True
     ),
     "low": Field("Band from ε (MeV fm⁻³)", PAPER_EPS_MEV_FM3[0]),
     "high": Field("to ε (MeV fm⁻³)", PAPER_EPS_MEV_FM3[1]),

@@ -7,21 +7,22 @@ from typing import Any
 import numpy as np
 from bokeh.models import ColorBar, ColumnDataSource, HoverTool, LinearColorMapper
 
-from dashboard import html
-from dashboard.bands import observation_shapes
-from dashboard.canvas import Canvas, Shape
-from dashboard.forms import Field, Form, options
-from dashboard.layout import row
-from dashboard.state import Session
-from dashboard.turns import next_turn
+from dashboard.controls.forms import Field, Form, options
+from dashboard.plots.bands import observation_shapes
+from dashboard.plots.canvas import Canvas, Shape
+from dashboard.runtime import html
+from dashboard.runtime.layout import row
+from dashboard.runtime.turns import next_turn
+from dashboard.runtime.work import Job
+from dashboard.state.session import Session
 from dashboard.views.plan.tool import Tool
-from dashboard.work import Job
 from engine.campaign import Campaign
 from engine.observations.regions import level_rings
+from engine.planning.precision import Errors
 from engine.planning.presentation import Planned, present
-from engine.planning.scanner import DEFAULT_ERRORS, MASSES_MSUN, PAPER_ERRORS, RADII_KM, Errors
-from engine.planning.search import Search, search
-from engine.style import POSTERIOR_COLOUR, PRIOR_COLOUR, VIEWS
+from engine.planning.search.rounds import Heatmap, Search, search
+from engine.planning.search.scanner import DEFAULT_ERRORS, MASSES_MSUN, PAPER_ERRORS, RADII_KM
+from engine.report.style import POSTERIOR_COLOUR, PRIOR_COLOUR, VIEWS
 
 _OUTCOME_COLOUR = "#ff4d4d"
 _OUTCOME_LEVELS = (0.68, 0.95)
@@ -134,7 +135,7 @@ class SearchTool(Tool):
         rounds = self.result.rounds[: self._round["round"]]
         heatmap, picks = rounds[-1].heatmap, [each.pick for each in rounds]
         layers = {
-            "image": np.where(heatmap.valid, heatmap.shrinkage_percent, np.nan),
+            "image": heatmap.shown_percent,
             "shrinkage": heatmap.shrinkage_percent,
             "width": heatmap.width_dex,
             "ess": heatmap.ess,
@@ -173,7 +174,7 @@ def _add_cells(canvas: Canvas) -> ColumnDataSource:
         color_mapper=colours,
     )
     canvas.plot.add_tools(HoverTool(renderers=[image], tooltips=_TOOLTIPS, visible=False))
-    canvas.plot.add_layout(ColorBar(color_mapper=colours, title="Shrinkage (%)", width=10), "right")
+    canvas.plot.add_layout(ColorBar(color_mapper=colours, title=Heatmap.label, width=10), "right")
     return source
 
 

@@ -4,13 +4,14 @@ from collections.abc import Callable, Mapping
 from importlib import import_module
 from typing import Any
 
-from dashboard import html
-from dashboard.forms import Field, Form
-from dashboard.layout import column, download
-from dashboard.state import Session
-from dashboard.work import Job
+from dashboard.controls.forms import Field, Form
+from dashboard.runtime import html
+from dashboard.runtime.layout import column, download
+from dashboard.runtime.work import Job
+from dashboard.state.session import Session
 from engine.campaign import Campaign
 from engine.planning.presentation import Planned, present
+from engine.report.eos_export import zipped
 
 _STALE = "The campaign has changed since this was computed."
 
@@ -58,18 +59,20 @@ class Tool:
 
         def prepare(job: Job) -> Planned:
             if self.charted:
-                import_module("dashboard.charts")  # HoloViews is too slow to import on the loop
+                import_module(
+                    "dashboard.plots.charts"
+                )  # HoloViews is too slow to import on the loop
             return work(campaign, job)
 
         self.runner.submit(prepare, done, label)
 
     def show(self, result: Planned) -> None:
-        from dashboard.charts import study_layout
+        from dashboard.plots.charts import study_layout
 
         self.body.objects = [study_layout(present(result))]
 
     def _zip(self) -> bytes:
-        from engine.planning.export import zipped  # Matplotlib is slow to import
+        from engine.planning.export import files  # Matplotlib is slow to import
 
         assert self.result is not None
-        return zipped(self.result, self._campaign)
+        return zipped(files(self.result, self._campaign))

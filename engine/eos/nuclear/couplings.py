@@ -8,11 +8,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from engine.core.units import HBAR_C_MEV_FM, Floats
 from engine.eos.nuclear.fermi import ELECTRONS_MEV
 from engine.eos.nuclear.matter import NuclearModel
 from engine.eos.nuclear.mean_field import Baryon, MeanField
 from engine.eos.nuclear.skyrme import Skyrme
-from engine.units import HBAR_C_MEV_FM, Floats
 
 _ROOT2 = 2**0.5
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from engine.units import HBAR_C_MEV_FM, Floats
+from engine.core.units import HBAR_C_MEV_FM, Floats
 
 ELECTRONS_MEV = (0.51099895,)
 ELECTRONS_AND_MUONS_MEV = (*ELECTRONS_MEV, 105.6583755)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Protocol
 
-from engine.units import Floats
+from engine.core.units import Floats
 
 
 @dataclass(frozen=True)

@@ -19,9 +19,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import root
 
+from engine.core.units import HBAR_C_MEV_FM, N0_FM3, Floats
 from engine.eos.nuclear.fermi import ELECTRONS_AND_MUONS_MEV, fermi_gas
 from engine.eos.nuclear.matter import Matter
-from engine.units import HBAR_C_MEV_FM, N0_FM3, Floats
 
 # The scalar field attracts and the vector fields repel.
 _SIGN = np.array([-1, 1, 1, 1])

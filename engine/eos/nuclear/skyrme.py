@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.optimize import brentq
 
+from engine.core.units import Floats
 from engine.eos.nuclear.fermi import ELECTRONS_AND_MUONS_MEV, fermi_gas
 from engine.eos.nuclear.matter import Matter
-from engine.units import Floats
 
 _NEUTRON_MEV, _PROTON_MEV = 939.56533, 938.272
 _HBAR2_OVER_2M_MEV_FM2 = 20.73553

@@ -9,13 +9,13 @@ from itertools import product
 
 import numpy as np
 
+from engine.core.errors import InputError
+from engine.core.units import Floats, Ints
 from engine.eos.readers import plausibility
 from engine.eos.readers.options import EosOptions
 from engine.eos.readers.unit_names import MEV_FM3_IN, NUMBER_UNITS, PER_FM3_IN, SYSTEMS, unit_in
-from engine.errors import InputError
 from engine.files import Table
 from engine.files.table import listed
-from engine.units import Floats, Ints
 
 _UNIT = r"( (in|per|c|cgs|si|geo\w*|[mg]ev\w*|[fck]?m|g\w*|kg|dyn\w*|erg|pa|msun|\d))*"
 P_NAME = rf"(total )?(p|pr|pres|press|pressure|pressurec)( tot(al)?| p)?{_UNIT}"

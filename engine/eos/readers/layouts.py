@@ -5,12 +5,12 @@ from pathlib import Path, PurePosixPath
 
 import numpy as np
 
-from engine.errors import InputError
+from engine.core.errors import InputError
+from engine.core.units import ATOMIC_MASS_MEV, MEV_FM3_IN_G_CM3, Floats
 from engine.files import Table, Upload
 from engine.files.table import choose
 from engine.files.text import read_text
 from engine.files.upload import load
-from engine.units import ATOMIC_MASS_MEV, MEV_FM3_IN_G_CM3, Floats
 
 _COMPOSE_FILES = ("eos.nb", "eos.thermo")
 _INDEXED = ("index", "n [fm^-3]", "eps [g/cm^3]", "p [dyn/cm^2]")

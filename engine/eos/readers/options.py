@@ -1,14 +1,11 @@
 """What a user can say about an EoS table."""
 
-from typing import Literal
-
 from pydantic import BaseModel, ConfigDict, ValidationInfo, field_validator
 
+from engine.core.errors import one_of
+from engine.eos.attach import Crust
 from engine.eos.readers.unit_names import MEV_FM3_IN, PER_FM3_IN, SYSTEMS, unit_in
-from engine.errors import one_of
 from engine.files import Column
-
-Crust = Literal["auto", "add", "none"]
 
 
 class EosOptions(BaseModel):

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from engine.core.units import IRON_MASS_PER_BARYON_MEV, MEV_FM3_IN_G_CM3, Floats
 from engine.eos.crust import crust
 from engine.eos.tables import consistent_density_fm3
-from engine.units import IRON_MASS_PER_BARYON_MEV, MEV_FM3_IN_G_CM3, Floats
 
 # p / eps reaches 0.03 at 140 MeV/fm^3 in NL3, 230 in SLy and 450 in a gas of free neutrons.
 _ONSET = 0.03

@@ -2,29 +2,28 @@
 
 import numpy as np
 
-from engine.eos.attach import with_crust
+from engine.core.errors import InputError
+from engine.core.units import MEV_FM3_IN_G_CM3, Floats
+from engine.eos.attach import (
+    CORE_MEV_FM3,
+    CORE_NOISE,
+    CRUST_NEEDED_MEV_FM3,
+    CRUST_NOISE,
+    MAX_BRIDGED_MEV_FM3,
+    SELF_BOUND_INDEX,
+    SURFACE_MEV_FM3,
+    Crust,
+    with_crust,
+)
 from engine.eos.readers.columns import Choice
-from engine.eos.readers.options import Crust
 from engine.eos.readers.unit_names import MEV_FM3_IN, PER_FM3_IN
 from engine.eos.tables import Eos
-from engine.errors import InputError
 from engine.files import Table
-from engine.units import MEV_FM3_IN_G_CM3, Floats
 
 # The rows of the working array, whose columns are the table's rows.
 _EPS, _P, _N, _ROW = range(4)
 
 _RANGE_MEV_FM3 = (1e-60, 1e12)
-# Nuclear matter has a positive pressure from here on, so only a self-bound phase has none.
-_CORE_MEV_FM3 = 100
-# Three digits round by up to 1%. Crusts are pieced together, and dip at the seams.
-_CORE_NOISE, _CRUST_NOISE = 0.02, 0.5
-# The layers below these densities are about 70 m and 10 m thick.
-_CRUST_NEEDED_MEV_FM3 = 1e9 / MEV_FM3_IN_G_CM3
-_SURFACE_MEV_FM3 = 1e7 / MEV_FM3_IN_G_CM3
-_MAX_BRIDGED_MEV_FM3 = 220
-# d ln p / d ln eps is under 5 in nuclear matter, and unbounded near a self-bound surface.
-_SELF_BOUND_INDEX = 7
 
 
 def build(
@@ -42,10 +41,10 @@ def build(
         rows = _with_surface(table, rows, crust, said)
     first_mev_fm3 = rows[_EPS, 0]
     if crust == "auto":
-        crust = "add" if rows[_P, 0] > 0 and first_mev_fm3 > _CRUST_NEEDED_MEV_FM3 else "none"
+        crust = "add" if rows[_P, 0] > 0 and first_mev_fm3 > CRUST_NEEDED_MEV_FM3 else "none"
     if rows[_P, 0] == 0:
         said.append(f"Self-bound, with a surface at {first_mev_fm3:.4g} MeV/fm³ and no crust.")
-    elif crust == "none" and first_mev_fm3 > _SURFACE_MEV_FM3:
+    elif crust == "none" and first_mev_fm3 > SURFACE_MEV_FM3:
         said.append(
             f"Stars end at the first row, {first_mev_fm3 * MEV_FM3_IN_G_CM3:.2g} g/cm³: radii "
             "leave out the layers above it."
@@ -83,12 +82,12 @@ def _above_zero_pressure(rows: Floats, crust: Crust, notes: list[str]) -> Floats
     eps, p = rows[_EPS], rows[_P]
     empty = (p <= 0) | (eps == 0)
     # Among positive pressures in the core, such a row is a mistake for `_smoothed` to report.
-    empty &= (eps < _CORE_MEV_FM3) | ~np.logical_or.accumulate(~empty & (eps >= _CORE_MEV_FM3))
+    empty &= (eps < CORE_MEV_FM3) | ~np.logical_or.accumulate(~empty & (eps >= CORE_MEV_FM3))
     if not empty.any():
         return rows
     last = int(np.flatnonzero(empty)[-1])
     kept, dropped = rows[:, last + 1 :], int((eps[: last + 1] > 0).sum())
-    if kept.size and eps[last] > _CORE_MEV_FM3 and crust != "add":
+    if kept.size and eps[last] > CORE_MEV_FM3 and crust != "add":
         kept = np.column_stack([_at_zero_pressure(rows[:, last], kept[:, 0]), kept])
         dropped -= p[last] == 0
     if dropped:
@@ -107,7 +106,7 @@ def _at_zero_pressure(row: Floats, next_row: Floats) -> Floats:
 def _smoothed(table: Table, rows: Floats, notes: list[str]) -> Floats:
     """Level dips in pressure, and merge the rows that rounding has made equal."""
     highest = np.maximum.accumulate(rows[_P])
-    noise = np.where(rows[_EPS] < _CORE_MEV_FM3, _CRUST_NOISE, _CORE_NOISE)
+    noise = np.where(rows[_EPS] < CORE_MEV_FM3, CRUST_NOISE, CORE_NOISE)
     falls = rows[_P] < highest * (1 - noise)
     if falls.any():
         at = int(falls.argmax())
@@ -121,7 +120,7 @@ def _smoothed(table: Table, rows: Floats, notes: list[str]) -> Floats:
     if dips := int((rows[_P] < highest).sum()):
         notes.append(f"Small dips in pressure were levelled as noise, in {dips} of the rows.")
     rows[_P] = highest
-    merged = _merged(_merged(rows, _EPS, _P, 5 * _CORE_NOISE), _P, _EPS, _CORE_NOISE / 2)
+    merged = _merged(_merged(rows, _EPS, _P, 5 * CORE_NOISE), _P, _EPS, CORE_NOISE / 2)
     if lost := rows.shape[1] - merged.shape[1]:
         notes.append(f"Rows that repeat a value within rounding were merged: {lost} fewer.")
     return merged
@@ -143,13 +142,13 @@ def _merged(rows: Floats, equal: int, other: int, spread: float) -> Floats:
 def _with_surface(table: Table, rows: Floats, crust: Crust, notes: list[str]) -> Floats:
     """Extend a self-bound table to p = 0, if it starts just above."""
     eps, p = rows[_EPS], rows[_P]
-    if p[0] == 0 or eps[0] < _CORE_MEV_FM3:
+    if p[0] == 0 or eps[0] < CORE_MEV_FM3:
         return rows
     further = min(int(np.searchsorted(eps, 1.01 * eps[0])), len(eps) - 1)
     surface = _at_zero_pressure(rows[:, 0], rows[:, further])
-    steep = surface[_EPS] > eps[0] * (1 - 1 / _SELF_BOUND_INDEX)
-    too_high = eps[0] > _MAX_BRIDGED_MEV_FM3
-    if steep or (too_high and crust == "none" and surface[_EPS] > _CORE_MEV_FM3):
+    steep = surface[_EPS] > eps[0] * (1 - 1 / SELF_BOUND_INDEX)
+    too_high = eps[0] > MAX_BRIDGED_MEV_FM3
+    if steep or (too_high and crust == "none" and surface[_EPS] > CORE_MEV_FM3):
         notes.append(f"The table was extended linearly from p = {p[0]:.3g} MeV/fm³ to 0.")
         return np.column_stack([surface, rows])
     if too_high and crust == "auto":

@@ -2,7 +2,7 @@
 
 import re
 
-from engine.units import (
+from engine.core.units import (
     ATOMIC_MASS_MEV,
     HBAR_C_MEV_FM,
     MEV_FM3_IN_DYN_CM2,

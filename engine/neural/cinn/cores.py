@@ -7,21 +7,22 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from engine.campaign import Campaign
-from engine.errors import InputError, one_of
-from engine.inference.central import KEPT_STARS, CentralResult, StarCentre, exact_centre
-from engine.inference.central_draws import is_physical
-from engine.inference.central_outline import MassRadius, overlap, star_outline
-from engine.inference.draws import Progress
-from engine.inference.envelope import Envelope, envelope_of
-from engine.inference.exact import prior_weights
+from engine.core.errors import InputError, one_of
+from engine.core.remembering import remembered
+from engine.core.tasks import Progress
+from engine.core.units import Floats
+from engine.inference.central.centres import KEPT_STARS, CentralResult, StarCentre, exact_centre
+from engine.inference.central.draws import is_physical
+from engine.inference.central.envelope import Envelope, envelope_of
+from engine.inference.central.outline import overlap, star_outline
 from engine.inference.library import library
+from engine.inference.weighting import prior_weights
 from engine.neural.cinn import inputs
 from engine.neural.cinn.inputs import Contours
-from engine.remembering import remembered
-from engine.units import Floats
+from engine.observations.kinds import MassRadius
 
 if TYPE_CHECKING:
-    from engine.neural.cinn.network import Network
+    from engine.neural.cinn.network import CinnEnsemble
 
 METHODS = ("cinn", "exact")
 EXTRAPOLATES_BELOW = 0.5
@@ -44,7 +45,7 @@ def central(
         raise InputError(f"method {method!r}: {one_of(method, METHODS)}")
     if whole_density and method == "cinn":
         raise InputError("the cINN sees only an outline: expected method exact for a whole density")
-    prior_weights(library(campaign.prior, progress), campaign.without_observations())
+    prior_weights(library(campaign.prior, progress), campaign)
     if method == "cinn":
         return CentralResult.of(campaign, method, network_centre)
     centre = partial(exact_centre, whole_density=True) if whole_density else exact_centre
@@ -63,7 +64,7 @@ def envelope(
 
 @remembered(KEPT_STARS)
 def network_centre(
-    star: MassRadius, settings: Campaign, network: "Network | None" = None
+    star: MassRadius, settings: Campaign, network: "CinnEnsemble | None" = None
 ) -> StarCentre:
     """The ensemble's answer, or `exact`'s wherever the ensemble was not trained."""
     if untrained := inputs.untrained_setting(settings):

@@ -9,14 +9,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from engine.inference.central_draws import between, centres_at, evenly_chosen
-from engine.inference.ensemble import Ensemble
-from engine.inference.library import build_ensemble
+from engine.core.statistics import evenly_chosen
+from engine.core.threads import kernel
+from engine.core.units import Bools, Floats, Ints
+from engine.draws.draws import Draws
+from engine.inference.central.draws import between, centres_at
 from engine.neural.cinn import inputs
-from engine.neural.cinn.inputs import POINTS, Contours
-from engine.neural.cinn.shapes import FAMILIES, Shapes, make_shapes
-from engine.parallel import kernel
-from engine.units import Bools, Floats, Ints
+from engine.neural.cinn.inputs import OUTLINE_POINTS, Contours
+from engine.neural.cinn.shapes import SHAPE_KINDS, Shapes, make_shapes
+from engine.priors.families import FAMILIES
+from engine.priors.sampling import sample_family
 
 _STARS_AN_EOS = 20
 _FAMILY_SHARES = (0.4, 0.2, 0.15, 0.25)
@@ -41,7 +43,7 @@ class StarPool:
     mass_msun: Floats
 
     @classmethod
-    def of(cls, ensembles: list[Ensemble], generator: np.random.Generator) -> "StarPool":
+    def of(cls, ensembles: list[Draws], generator: np.random.Generator) -> "StarPool":
         tables, counts, masses = [], [], []
         for ensemble in ensembles:
             curves = ensemble.curves
@@ -81,7 +83,9 @@ class Simulator:
     @classmethod
     def build(cls, eos_a_prior: int, shapes: int, seed: int) -> "Simulator":
         generator = np.random.default_rng(seed)
-        ensembles = [build_ensemble(prior, eos_a_prior, seed) for prior in inputs.PRIORS]
+        ensembles = [
+            sample_family(FAMILIES[prior], eos_a_prior, seed) for prior in inputs.TRAINED_PRIORS
+        ]
         return cls(StarPool.of(ensembles, generator), make_shapes(shapes, generator))
 
     def examples(
@@ -97,20 +101,24 @@ class Simulator:
         if cut_step_msun:
             steps = np.round((settings[:, 2] - inputs.MMAX_CUT_MSUN[0]) / cut_step_msun)
             settings[:, 2] = np.round(inputs.MMAX_CUT_MSUN[0] + steps * cut_step_msun, 6)
-        family = generator.choice(len(FAMILIES), tried, p=_FAMILY_SHARES)
+        family = generator.choice(len(SHAPE_KINDS), tried, p=_FAMILY_SHARES)
         shape = np.zeros(tried, int)
-        for each in range(len(FAMILIES)):
+        for each in range(len(SHAPE_KINDS)):
             rows = family == each
             shape[rows] = generator.choice(np.flatnonzero(shapes.family == each), rows.sum())
         placed = _random_ellipses(pool, settings[:, 0].astype(int), generator)
-        at_home = (family == FAMILIES.index("real")) & (generator.random(tried) < 0.5)
+        at_home = (family == SHAPE_KINDS.index("real")) & (generator.random(tried) < 0.5)
         homes = shapes.homes[shape[at_home]]
         shift = np.einsum("nij,nj->ni", homes.root, generator.normal(0, 0.25, (len(homes), 2)))
         placed.centre[at_home] = homes.centre + shift
         placed.root[at_home] = homes.root * np.exp(generator.normal(0, 0.2, (len(homes), 2, 1)))
         # Turning a shape by whole points only rolls its wobble.
-        turn = generator.integers(POINTS, size=tried) * (~at_home & (generator.random(tried) < 0.7))
-        wobble = shapes.homes.wobble[shape[:, None], (np.arange(POINTS) - turn[:, None]) % POINTS]
+        turn = generator.integers(OUTLINE_POINTS, size=tried) * (
+            ~at_home & (generator.random(tried) < 0.7)
+        )
+        wobble = shapes.homes.wobble[
+            shape[:, None], (np.arange(OUTLINE_POINTS) - turn[:, None]) % OUTLINE_POINTS
+        ]
         centres, found = _draw_stars(
             pool.stars,
             pool.start,

@@ -6,15 +6,15 @@ import numpy as np
 import shapely
 
 from engine.campaign import Campaign
-from engine.inference.central_outline import OUTLINE_LEVEL
+from engine.core.units import Floats
+from engine.inference.central.outline import OUTLINE_LEVEL
 from engine.observations.contour import Frame
 from engine.observations.data import Outline
 from engine.observations.regions import sigmas_for
-from engine.units import Floats
 
-POINTS = 100
+OUTLINE_POINTS = 100
 NUMBERS = 8
-PRIORS = ("gp", "sosi")
+TRAINED_PRIORS = ("gp", "sosi")
 # The ranges of training. A contour's sigmas are those of the Gaussian with its second moments.
 MMAX_CUT_MSUN = (1.4, 2.3)
 SIGMA_MASS_MSUN = (0.008, 0.4)
@@ -24,7 +24,7 @@ MAX_CORRELATION = 0.98
 MIN_OVERLAP, MIN_PHYSICAL = 0.05, 0.5
 
 SIGMAS = sigmas_for(OUTLINE_LEVEL)
-CIRCLE = np.exp(2j * np.pi * np.arange(POINTS) / POINTS)
+CIRCLE = np.exp(2j * np.pi * np.arange(OUTLINE_POINTS) / OUTLINE_POINTS)
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,8 @@ class Contours:
     """Outlines (M, R) = centre + root (x, y); every array has one row a contour.
 
     `root` is lower triangular, and gives the curve x + iy the moments of the unit disc. `wobble`
-    (contour, POINTS) is that curve over the unit circle, less 1, so it is 0 for any ellipse.
+    (contour, OUTLINE_POINTS) is that curve over the unit circle, less 1, so it is 0 for any
+    ellipse.
     """
 
     centre: Floats
@@ -61,7 +62,7 @@ class Contours:
         # A polygon's coefficient follows exactly from the turn of its tangent at each vertex.
         tangent = np.diff(z) / length
         first = (np.roll(tangent, 1) - tangent) @ np.exp(-2j * np.pi * turns[:-1])
-        even = (np.arange(POINTS) / POINTS - np.angle(first) / (2 * np.pi)) % 1
+        even = (np.arange(OUTLINE_POINTS) / OUTLINE_POINTS - np.angle(first) / (2 * np.pi)) % 1
         wobble = np.interp(even, turns, z) / CIRCLE - 1
         return cls(frame.centre[None], np.linalg.inv(frame.matrix)[None], wobble[None])
 
@@ -79,7 +80,7 @@ class Contours:
         root[:, 0, 0] = sigma_mass_msun
         root[:, 1, 0] = sigma_radius_km * correlation
         root[:, 1, 1] = sigma_radius_km * np.sqrt(1 - np.square(correlation))
-        wobble = np.zeros((len(root), POINTS), np.complex64)
+        wobble = np.zeros((len(root), OUTLINE_POINTS), np.complex64)
         return cls(np.column_stack([mass_msun, radius_km]), SIGMAS * root, wobble)
 
     @property
@@ -96,9 +97,9 @@ class Contours:
         return Outline(*self.place(row, (self.wobble[row] + 1) * CIRCLE).T)
 
     def encoded(self, settings: Floats) -> tuple[Floats, Floats]:
-        """Shapes (contour, POINTS, 2) and numbers (contour, NUMBERS), all of order 1.
+        """Shapes (contour, OUTLINE_POINTS, 2) and numbers (contour, NUMBERS), all of order 1.
 
-        `settings` holds rows of (index in PRIORS, pQCD switch, Mmax cut).
+        `settings` holds rows of (index in TRAINED_PRIORS, pQCD switch, Mmax cut).
         """
         sigma_mass_msun, sigma_radius_km, correlation = self.errors
         numbers = np.empty((len(self), NUMBERS), np.float32)
@@ -108,21 +109,25 @@ class Contours:
         numbers[:, 4] = 1.5 * np.arctanh(correlation)
         numbers[:, 5:] = (settings - (0.5, 0.5, 1.7)) / (0.5, 0.5, 0.3)
         shapes = (8 * self.wobble).astype(np.complex64).view(np.float32)
-        return shapes.reshape(-1, POINTS, 2), numbers
+        return shapes.reshape(-1, OUTLINE_POINTS, 2), numbers
 
 
 def settings_row(campaign: Campaign) -> Floats:
-    return np.array([PRIORS.index(campaign.prior), campaign.pqcd, campaign.min_mmax_msun], float)
+    return np.array(
+        [TRAINED_PRIORS.index(str(campaign.prior)), campaign.pqcd, campaign.min_mmax_msun], float
+    )
 
 
 def settings_of(row: Floats) -> Campaign:
-    return Campaign(prior=PRIORS[int(row[0])], pqcd=bool(row[1]), min_mmax_msun=float(row[2]))
+    return Campaign(
+        prior=TRAINED_PRIORS[int(row[0])], pqcd=bool(row[1]), min_mmax_msun=float(row[2])
+    )
 
 
 def untrained_setting(campaign: Campaign) -> str:
     """A setting of the campaign that the network was not trained on, or ""."""
-    if campaign.prior not in PRIORS:
-        return f"the {campaign.prior} prior (only on {' and '.join(PRIORS)})"
+    if campaign.prior not in TRAINED_PRIORS:
+        return f"the {campaign.prior} prior (only on {' and '.join(TRAINED_PRIORS)})"
     if campaign.min_mmax_msun > MMAX_CUT_MSUN[1]:
         return f"a cut on Mmax above {MMAX_CUT_MSUN[1]:g} M☉"
     if campaign.population:

@@ -14,7 +14,7 @@ from zuko.distributions import DiagNormal
 from zuko.lazy import Flow, LazyTransform, UnconditionalDistribution
 from zuko.transforms import ComposedTransform
 
-from engine.neural.cinn.inputs import NUMBERS, POINTS
+from engine.neural.cinn.inputs import NUMBERS, OUTLINE_POINTS
 
 EMBEDDING = 32
 BOUND = 2.0
@@ -45,7 +45,7 @@ def _random(seeds: Sequence[torch.Generator], shape: tuple[int, ...], size: floa
     return nn.Parameter(size * torch.stack([torch.randn(shape, generator=seed) for seed in seeds]))
 
 
-class Encoder(nn.Module):
+class ContourEncoder(nn.Module):
     """A two-channel, circular 1-D CNN over the shape, joined by position, size and settings.
 
     The convolutions are products with unfolded windows, which is faster at this size.
@@ -53,7 +53,7 @@ class Encoder(nn.Module):
 
     def __init__(self, seeds: Sequence[torch.Generator], width: int) -> None:
         super().__init__()
-        places = POINTS // _STRIDE // _SECOND_KERNEL
+        places = OUTLINE_POINTS // _STRIDE // _SECOND_KERNEL
         self.first = Dense(seeds, 2 * _KERNEL, _CHANNELS)
         self.second = Dense(seeds, _SECOND_KERNEL * _CHANNELS, _SECOND_CHANNELS)
         self.shape = Dense(seeds, places * _SECOND_CHANNELS, _SHAPE_FEATURES)
@@ -62,7 +62,7 @@ class Encoder(nn.Module):
         self.exit = Dense(seeds, width, EMBEDDING, 0.5)
 
     def forward(self, shapes: Tensor, numbers: Tensor) -> Tensor:
-        """From (member, contour, POINTS, 2) and (member, contour, NUMBERS)."""
+        """From (member, contour, OUTLINE_POINTS, 2) and (member, contour, NUMBERS)."""
         batch, silu = numbers.shape[:2], nn.functional.silu
         ring = torch.cat([shapes, shapes[:, :, : _KERNEL - _STRIDE]], dim=2).flatten(2)
         x = self.first(ring.unfold(2, 2 * _KERNEL, 2 * _STRIDE)).relu_()
@@ -185,7 +185,7 @@ class Cinn(nn.Module):
         super().__init__()
         self.members = members
         seeds = [torch.Generator().manual_seed(seed + member) for member in range(members)]
-        self.encoder = Encoder(seeds, encoder_width)
+        self.encoder = ContourEncoder(seeds, encoder_width)
         base = UnconditionalDistribution(DiagNormal, torch.zeros(3), torch.ones(3), buffer=True)
         self.flow = Flow(Couplings(seeds, width), base)
 

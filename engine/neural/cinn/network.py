@@ -8,26 +8,26 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from engine.inference.central_draws import DRAWS
+from engine.core.threads import blocks
+from engine.core.units import Floats
+from engine.inference.central.draws import CENTRE_DRAWS
 from engine.neural.cinn.inputs import Contours
 from engine.neural.cinn.model import Cinn
 from engine.neural.threads import inference_map, one_thread
 from engine.neural.training import best_device
 from engine.neural.weights import load_weights
-from engine.parallel import blocks
-from engine.units import Floats
 
 # On a CPU, a pass of this many draws stays in the cache.
 _DRAWS_A_PASS = {"cpu": 5120, "cuda": 2_000_000}
 _loading = threading.Lock()
 
 
-class Network:
+class CinnEnsemble:
     def __init__(self, model: Cinn) -> None:
         self.model, self.device = model.eval(), next(model.parameters()).device
 
     def draws(
-        self, contours: Contours, settings: Floats, count: int = DRAWS, seed: int = 0
+        self, contours: Contours, settings: Floats, count: int = CENTRE_DRAWS, seed: int = 0
     ) -> Floats:
         """Raw draws (contour, member, count / members, 3) of (log10 eps, log10 p, cs^2).
 
@@ -52,21 +52,21 @@ class Network:
         return np.concatenate(parts, axis=1).swapaxes(0, 1)
 
 
-def load_network(folder: Path | None = None) -> Network:
+def load_network(folder: Path | None = None) -> CinnEnsemble:
     """From a folder written by `eoscope train`; by default, the shipped one."""
     with _loading:
         return _load(folder) if folder else _shipped()
 
 
-def _load(folder: Path | None) -> Network:
+def _load(folder: Path | None) -> CinnEnsemble:
     tensors, card = load_weights("cinn", folder)
     model = Cinn(**card.architecture)
     model.load_state_dict(tensors)
-    return Network(model.to(best_device()))
+    return CinnEnsemble(model.to(best_device()))
 
 
 @lru_cache(1)
-def _shipped() -> Network:
+def _shipped() -> CinnEnsemble:
     return _load(None)
 
 

@@ -10,15 +10,16 @@ from functools import cache
 import numpy as np
 import shapely
 
-from engine.errors import InputError
-from engine.inference.central_draws import evenly_chosen
-from engine.inference.central_outline import MassRadius, rebuilt_star, star_outline
+from engine.core.errors import InputError
+from engine.core.statistics import evenly_chosen
+from engine.core.units import Floats, Ints
+from engine.inference.central.outline import rebuilt_star, star_outline
 from engine.neural.cinn.inputs import CIRCLE, Contours
 from engine.observations.catalogue import catalogue
 from engine.observations.data import Outline
-from engine.units import Floats, Ints
+from engine.observations.kinds import MassRadius
 
-FAMILIES = ("ellipse", "banana", "drawn", "real")
+SHAPE_KINDS = ("ellipse", "banana", "drawn", "real")
 _NODES = 1024
 
 
@@ -27,7 +28,7 @@ class Shapes:
     """`homes` holds each shape; for a real one, at the place and size of its source.
 
     The complex `nodes` (shape, node) and their `weight` are a quadrature of the rebuilt density in
-    the shape's own frame. `family` indexes `FAMILIES`.
+    the shape's own frame. `family` indexes `SHAPE_KINDS`.
     """
 
     homes: Contours
@@ -43,7 +44,7 @@ def real_stars() -> dict[str, MassRadius]:
     for source in catalogue().source:
         for analysis in source.analysis:
             observation = source.observation(analysis.key)
-            stars = observation.measurement.components
+            stars = observation.likelihood.components
             for number, star in enumerate(stars, 1):
                 found[observation.label + (f", star {number}" if len(stars) > 1 else "")] = star
     return found

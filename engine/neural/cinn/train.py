@@ -7,12 +7,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from engine.errors import InputError, one_of
-from engine.inference.draws import Progress
+from engine.core.errors import InputError, one_of
+from engine.core.tasks import Progress
 from engine.neural.cinn import inputs
 from engine.neural.cinn.data import Examples, Simulator
 from engine.neural.cinn.model import Cinn
-from engine.neural.cinn.optimizer import Soap
+from engine.neural.soap import Soap
 from engine.neural.training import History, Schedule, best_device, fit
 from engine.neural.weights import Card, fingerprints, save_weights
 
@@ -26,7 +26,7 @@ _TARGET_NOISE = (0.001, 0.001, 0.003)
 
 
 @dataclass(frozen=True)
-class Recipe:
+class CinnRecipe:
     pir_weight: float = 10.0
     optimizer: str = "soap"
     learning_rate: float = 3e-3
@@ -34,9 +34,9 @@ class Recipe:
 
 
 RECIPES = {
-    "default": Recipe(),
-    "no-pir": Recipe(pir_weight=0.0),
-    "paper": Recipe(optimizer="adam", learning_rate=1e-4, decay_share=0.0),
+    "default": CinnRecipe(),
+    "no-pir": CinnRecipe(pir_weight=0.0),
+    "paper": CinnRecipe(optimizer="adam", learning_rate=1e-4, decay_share=0.0),
 }
 
 
@@ -81,7 +81,7 @@ def train(
             "steps": history.done,
             "device": best_device().type,
         },
-        priors=fingerprints(inputs.PRIORS),
+        priors=fingerprints(inputs.TRAINED_PRIORS),
     )
     card = save_weights(out, "cinn", model.state_dict(), card)
     checkpoint.unlink()
@@ -92,7 +92,7 @@ def fit_model(
     model: Cinn,
     simulator: Simulator,
     held_out: Examples,
-    recipe: Recipe,
+    recipe: CinnRecipe,
     steps: int,
     seed: int,
     checkpoint: Path | None = None,
@@ -132,7 +132,7 @@ def fit_model(
         model,
         loss,
         schedule,
-        optimizer=Soap(model.parameters()) if recipe.optimizer == "soap" else None,
+        optimizer=Soap(model.parameters(), widest=128) if recipe.optimizer == "soap" else None,
         validation_loss=lambda: embed_and_score(held_out, held_out.centres)[1].item(),
         checkpoint=checkpoint,
         progress=progress,

@@ -5,8 +5,9 @@ import torch
 from torch import Tensor, nn
 from zuko.nn import MLP
 
-from engine.observations.mocks import Clouds, owners
-from engine.units import Floats, Ints
+from engine.core.runs import owners
+from engine.core.units import Floats, Ints
+from engine.simulation.clouds import Clouds
 
 _KNOTS_MSUN = np.linspace(0.8, 2.8, 14)
 _KNOT_WIDTH_MSUN = 0.15

@@ -4,14 +4,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from engine.eos.priors import find_prior
-from engine.inference.draws import Draws, draw
-from engine.inference.ensemble import Ensemble
+from engine.core.runs import offsets, owners
+from engine.core.units import Floats
+from engine.draws.draws import Draws
 from engine.neural.ns_uno.nodes import log_p_at_nodes
-from engine.observations import mocks
-from engine.observations.mocks import Clouds, Mocks
+from engine.priors.families import find_family
+from engine.priors.sampling import draw
+from engine.simulation import mocks
+from engine.simulation.clouds import Clouds, cholesky
+from engine.simulation.mocks import Mocks
 from engine.stars.curves import Curves
-from engine.units import Floats
 
 MAX_STARS = 100
 MASS_MSUN = (0.7, 3.0)
@@ -36,12 +38,11 @@ class Truths:
     @classmethod
     def of(cls, prior: str, count: int, seed: int) -> "Truths":
         def convert(batch: Draws) -> tuple[Curves, list[Floats]]:
-            solved = Ensemble.of(batch.tables, batch.curves, batch.ticket)
-            traits = np.column_stack([solved.monotonic, solved.transition]).astype(np.float32)
+            traits = np.column_stack([batch.monotonic, batch.transition]).astype(np.float32)
             log_p = log_p_at_nodes(batch.tables)
-            return batch.curves, [log_p, solved.mmax_msun, solved.n_mmax_fm3, traits]
+            return batch.curves, [log_p, batch.mmax_msun, batch.n_mmax_fm3, traits]
 
-        curves, columns = zip(*draw(find_prior(prior), count, seed, convert), strict=True)
+        curves, columns = zip(*draw(find_family(prior), count, seed, convert), strict=True)
         joined = map(np.concatenate, zip(*columns, strict=True))
         return cls(Curves.concatenate(list(curves)), *joined)
 
@@ -70,8 +71,8 @@ def any_campaigns(count: int, mmax_msun: Floats, generator: np.random.Generator)
     gaussian = paper * np.where(chance(0.7), generator.integers(5, 41, count), 0)
     gaussian = np.where((paper | other) & (gaussian == 0), any_number(MAX_STARS), gaussian)
     counts = np.minimum(realistic + gaussian, MAX_STARS)
-    first = mocks.offsets(counts)
-    campaign, stars = mocks.owners(first), int(first[-1])
+    first = offsets(counts)
+    campaign, stars = owners(first), int(first[-1])
     is_realistic = np.arange(stars) - first[campaign] < realistic[campaign]
 
     def shared(limits: tuple[float, float]) -> Floats:
@@ -80,7 +81,7 @@ def any_campaigns(count: int, mmax_msun: Floats, generator: np.random.Generator)
         return (typical * np.exp(scatter * generator.standard_normal(stars))).clip(*limits)
 
     tilt = generator.uniform(-1, 1, stars) * MAX_CORRELATION * chance(0.6)[campaign]
-    errors = mocks.cholesky(shared(SIGMA_MASS_MSUN), shared(SIGMA_RADIUS_KM), tilt)
+    errors = cholesky(shared(SIGMA_MASS_MSUN), shared(SIGMA_RADIUS_KM), tilt)
     errors = np.where(paper[campaign, None], mocks.narrow_errors(stars, generator), errors)
     errors = np.where(is_realistic[:, None], mocks.realistic_errors(stars, generator), errors)
     irregular = np.where(

@@ -7,17 +7,18 @@ from functools import cache
 import numpy as np
 import torch
 
-from engine.errors import NoAnswerError
-from engine.inference.ensemble import Ensemble
-from engine.inference.library import build_ensemble
+from engine.core.errors import NoAnswerError
+from engine.core.threads import blocks
+from engine.core.units import Floats
+from engine.draws.draws import Draws
 from engine.neural.ns_uno import examples
 from engine.neural.ns_uno.encoders import Waves
 from engine.neural.threads import one_thread
-from engine.observations import mocks
-from engine.observations.mocks import Clouds
-from engine.observations.observation import Observation, log_likelihood
-from engine.parallel import blocks
-from engine.units import Floats
+from engine.observations.likelihood import FLAT, Observation
+from engine.priors.families import FAMILIES
+from engine.priors.sampling import sample_family
+from engine.simulation import mocks
+from engine.simulation.clouds import Clouds
 
 ADVICE = "The exact method has no such limit."
 _PRIOR_DRAWS, _ENOUGH_DRAWS = 4000, 250
@@ -65,7 +66,7 @@ def check_range(stars: Sequence[Observation], clouds: Clouds, prior: str) -> Non
             )
 
 
-def check_fit(stars: Sequence[Observation], draws: Ensemble) -> None:
+def check_fit(stars: Sequence[Observation], draws: Draws) -> None:
     """Raise `NoAnswerError` if the network's draws fit the stars worse than they fit mocks.
 
     All its training campaigns came from one EoS each, so it has never seen stars in conflict.
@@ -84,17 +85,16 @@ def check_fit(stars: Sequence[Observation], draws: Ensemble) -> None:
         )
 
 
-def _shortfall(star: Observation, draws: Ensemble, some: slice) -> Floats:
+def _shortfall(star: Observation, draws: Draws, some: slice) -> Floats:
     """How far each draw's ln L is below that of a curve through the star's middle."""
-    found = log_likelihood(
-        star.measurement, draws.curves.window(some), draws.mmax_msun[some], population=False
+    return star.likelihood.ideal_log_likelihood - FLAT.log_likelihood(
+        star.likelihood, draws.take(some)
     )
-    return star.measurement.ideal_log_likelihood - found
 
 
 @cache
-def _prior_draws(prior: str) -> Ensemble:
-    return build_ensemble(prior, _PRIOR_DRAWS, examples.TRAINING_SEED)
+def _prior_draws(prior: str) -> Draws:
+    return sample_family(FAMILIES[prior], _PRIOR_DRAWS, examples.TRAINING_SEED)
 
 
 @torch.inference_mode()

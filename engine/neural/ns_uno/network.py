@@ -10,14 +10,14 @@ from torch import Tensor, nn
 from torch.nn.functional import one_hot, pad, silu
 from zuko.nn import MLP
 
+from engine.core.units import Floats, Ints
 from engine.neural.ns_uno.encoders import MassResolvedEncoder, PaperEncoder
 from engine.neural.ns_uno.flow import NODES, PROFILE_FEATURES, PressureFlow
 from engine.neural.ns_uno.nodes import NODES_FM3
 from engine.neural.threads import inference_map, one_thread
 from engine.neural.training import best_device
 from engine.neural.weights import Card, load_weights
-from engine.observations.mocks import Clouds
-from engine.units import Floats, Ints
+from engine.simulation.clouds import Clouds
 
 NAME = "ns-uno"
 TRAITS = ("monotonic", "transition")

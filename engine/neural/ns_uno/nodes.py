@@ -4,15 +4,17 @@ import math
 
 import numpy as np
 
+from engine.core.runs import owners
+from engine.core.threads import kernel
+from engine.core.units import Floats, Ints
+from engine.draws.draws import Draws
+from engine.draws.grids import NS_UNO_N_FM3
 from engine.eos import chiral
-from engine.eos.priors import core
 from engine.eos.tables import EosTables
-from engine.inference.draws import MIN_MMAX_MSUN, Draws
-from engine.inference.ensemble import NS_UNO_N_FM3
-from engine.observations.mocks import Clouds, owners
-from engine.parallel import kernel
+from engine.priors.families import core
+from engine.priors.family import CAPPED_CS2, MIN_MMAX_MSUN
+from engine.simulation.clouds import Clouds
 from engine.stars.solve import solve_tables
-from engine.units import Floats, Ints
 
 # Radii are most sensitive just above the chiral band, where the paper's nodes are far apart.
 _BETWEEN_FM3 = (0.21, 0.23, 0.281, 0.342, 0.402)
@@ -33,16 +35,16 @@ def tables_from_nodes(log_p: Floats, prior: str) -> tuple[EosTables, Floats]:
     The first node fixes the place in the chiral band. Above the band, ln p is a monotone cubic in
     ln n. A cubic can outrun light between two nodes whose secant does not, so cs^2 is clipped.
     """
-    build = chiral.single_polytrope_envelope if prior == "sosi" else chiral.envelope
+    build = chiral.single_polytrope_outer_layers if prior == "sosi" else chiral.outer_layers
     places = np.linspace(0, 1, 17)
     across = build(places, 0).tables
     first = _at_nodes(across.n_fm3, across.p_mev_fm3, NODES_FM3[:1])[:, 0]
-    envelope = build(np.interp(log_p[:, 0], first, places), core.ROWS)
-    eps, p = (x[:, envelope.last] for x in (envelope.tables.eps_mev_fm3, envelope.tables.p_mev_fm3))
+    outer = build(np.interp(log_p[:, 0], first, places), core.ROWS)
+    eps, p = (x[:, outer.last] for x in (outer.tables.eps_mev_fm3, outer.tables.p_mev_fm3))
     knots = np.log([chiral.END_FM3, *NODES_FM3[1:]])
     values = np.maximum.accumulate(np.column_stack([np.log(p), log_p[:, 1:]]), axis=1)
-    cs2, secants = _sound_speed(knots, values, eps, np.log(core.N_FM3), core.CAPPED_CS2)
-    return core.from_sound_speed(envelope, cs2), secants
+    cs2, secants = _sound_speed(knots, values, eps, np.log(core.N_FM3), CAPPED_CS2)
+    return core.from_sound_speed(outer, cs2), secants
 
 
 def least_mmax_msun(clouds: Clouds) -> Floats:
@@ -56,7 +58,7 @@ def least_mmax_msun(clouds: Clouds) -> Floats:
 
 
 def solve_nodes(
-    log_p: Floats, prior: str, ticket: Floats, least_msun: Floats | float = MIN_MMAX_MSUN
+    log_p: Floats, prior: str, uniform: Floats, least_msun: Floats | float = MIN_MMAX_MSUN
 ) -> tuple[Draws, Ints]:
     """The draws that are EoS of the prior's kind, solved, and their rows in `log_p`.
 
@@ -71,7 +73,7 @@ def solve_nodes(
     causal = ~(inside & (secants[accepted] > 1)).any(axis=1)
     accepted[accepted] = causal & (curves.mass_msun[top] >= least[accepted])
     kept = np.flatnonzero(accepted)
-    return Draws(tables, curves, ticket[rising]).take(kept), rising[kept]
+    return Draws(curves.take(kept), tables.take(kept), uniform=uniform[rising[kept]]), rising[kept]
 
 
 @kernel

@@ -9,21 +9,23 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from engine.campaign import Campaign
-from engine.errors import NoAnswerError
-from engine.inference.draws import Progress
-from engine.inference.ensemble import GRID_N_FM3, NS_UNO_N_FM3, Ensemble
-from engine.inference.exact import settings_weight, weigh
-from engine.inference.library import Library
-from engine.inference.posterior import MIN_ESS, Posterior
+from engine.core.errors import NoAnswerError
+from engine.core.statistics import effective_size, normalised
+from engine.core.tasks import Progress
+from engine.core.threads import blocks, thread_map
+from engine.core.units import Floats
+from engine.draws.draws import Draws
+from engine.draws.grids import GRID_N_FM3, NS_UNO_N_FM3
+from engine.draws.weighted import MIN_ESS
+from engine.inference.exact import weigh
+from engine.inference.library import Library, sum_of
+from engine.inference.posterior import Posterior
+from engine.inference.weighting import costliest
 from engine.neural.ns_uno.nodes import least_mmax_msun, solve_nodes
-from engine.observations.kinds import GaussianStar, GriddedStar, Measurement, TwoStars
-from engine.observations.mocks import Clouds
-from engine.observations.observation import Observation, log_likelihood
-from engine.observations.weighted import effective_size
-from engine.parallel import blocks, thread_map
+from engine.observations.kinds import StarDensity, TwoStars
+from engine.observations.likelihood import Likelihood, Observation
+from engine.simulation.clouds import Clouds
 from engine.stars.branches import MIN_MASS_MSUN
-from engine.stars.curves import Curves
-from engine.units import Floats
 
 if TYPE_CHECKING:
     from engine.neural.ns_uno.network import Network
@@ -70,25 +72,28 @@ def network_posterior(
 
     if campaign.prior not in network.architecture.priors:
         raise NoAnswerError(f"These weights are not for the {campaign.prior} prior.", ("settings",))
-    stars, weighted = split_observations(campaign)
+    (stars, weighted), prior = split_observations(campaign), str(campaign.prior)
     clouds = clouds_of(stars)
-    limits.check_range(stars, clouds, campaign.prior)
+    limits.check_range(stars, clouds, prior)
     generator = np.random.default_rng(0)
-    ensemble = _solved_draws(network, clouds, campaign.prior, FIRST_DRAWS, generator)
+    ensemble = _solved_draws(network, clouds, prior, FIRST_DRAWS, generator)
     limits.check_fit(stars, ensemble)
     drawn = FIRST_DRAWS
-    while (ess := _ess(ensemble, campaign, weighted)) < wanted_ess and drawn < MOST_DRAWS:
+    while (
+        ess := _ess(draws := Library(ensemble), campaign, weighted)
+    ) < wanted_ess and drawn < MOST_DRAWS:
         total = min(int(1.1 * drawn * wanted_ess / max(ess, 1)) + 1, MOST_DRAWS)
         if progress:
             progress(drawn, total)
-        more = _solved_draws(network, clouds, campaign.prior, total - drawn, generator)
-        ensemble, drawn = Ensemble.concatenate([ensemble, more]), total
+        more = _solved_draws(network, clouds, prior, total - drawn, generator)
+        ensemble, drawn = Draws.concatenate([ensemble, more]), total
     if progress:
         progress(drawn, drawn)
     if ess < MIN_ESS:
-        raise _too_few(ensemble, campaign, weighted, drawn, ess)
+        raise _too_few(draws, campaign, weighted, drawn, ess)
     return replace(
-        weigh(Library(ensemble), campaign, weighted, "ns-uno"),
+        weigh(draws, campaign, weighted),
+        method="ns-uno",
         log_evidence=math.nan,
         log_evidence_error=math.nan,
         diagnostics={
@@ -120,34 +125,30 @@ def split_observations(campaign: Campaign) -> tuple[list[Observation], list[Obse
     """The single stars that the network reads, and the observations that weight its draws."""
     stars, weighted = [], []
     for observation in campaign.observed:
-        measurement = observation.measurement
-        if isinstance(measurement, GaussianStar | GriddedStar | TwoStars):
-            stars += [replace(observation, measurement=star) for star in measurement.components]
+        likelihood = observation.likelihood
+        if isinstance(likelihood, StarDensity | TwoStars):
+            stars += [replace(observation, likelihood=star) for star in likelihood.components]
         else:
             weighted.append(observation)
     if campaign.population:
-        weighted += [replace(star, measurement=_MassPrior(star.measurement)) for star in stars]
+        weighted += [replace(star, likelihood=_MassPrior(star.likelihood)) for star in stars]
     return stars, weighted
 
 
 def clouds_of(stars: list[Observation]) -> Clouds:
-    return Clouds.of_stars([part for star in stars for part in star.measurement.components])
+    return Clouds.of_stars([part for star in stars for part in star.likelihood.components])
 
 
 @dataclass(frozen=True)
-class _MassPrior(Measurement):
+class _MassPrior(Likelihood):
     """The factor that turns a star's likelihood under the flat mass prior into another's."""
 
-    star: Measurement
+    star: Likelihood
 
-    def log_likelihood(self, curves: Curves, mmax_msun: Floats, floor_msun: float) -> Floats:
-        flat = self.star.log_likelihood(curves, mmax_msun, MIN_MASS_MSUN)
-        raised = self.star.log_likelihood(curves, mmax_msun, floor_msun)
+    def log_likelihood(self, draws: Draws, floor_msun: float) -> Floats:
+        flat = self.star.log_likelihood(draws, MIN_MASS_MSUN)
+        raised = self.star.log_likelihood(draws, floor_msun)
         return raised - np.where(np.isfinite(flat), flat, np.float32(0))
-
-    @property
-    def ideal_log_likelihood(self) -> float:
-        return 0.0
 
     @property
     def heaviest_mass_msun(self) -> tuple[float, float]:
@@ -156,15 +157,15 @@ class _MassPrior(Measurement):
 
 def _solved_draws(
     network: "Network", clouds: Clouds, prior: str, count: int, generator: np.random.Generator
-) -> Ensemble:
-    log_p, ticket = network.draw(clouds, prior, count, generator)[0], generator.random(count)
+) -> Draws:
+    log_p, uniform = network.draw(clouds, prior, count, generator)[0], generator.random(count)
     least_msun = least_mmax_msun(clouds)
 
-    def solve(block: slice) -> tuple[Ensemble, Floats] | None:
-        draws, rows = solve_nodes(log_p[block], prior, ticket[block], least_msun)
+    def solve(block: slice) -> tuple[Draws, Floats] | None:
+        draws, rows = solve_nodes(log_p[block], prior, uniform[block], least_msun)
         if not len(rows):
             return None
-        return Ensemble.of(draws.tables, draws.curves, draws.ticket), log_p[block][rows]
+        return draws.completed(), log_p[block][rows]
 
     solved = [part for part in thread_map(solve, blocks(count, _BLOCK)) if part]
     dropped = 1 - sum(len(part) for part, _ in solved) / count
@@ -172,38 +173,33 @@ def _solved_draws(
         raise NoAnswerError(
             f"{dropped:.0%} of NS-UNO's draws are acausal or too soft for these stars."
         )
-    ensemble = Ensemble.concatenate([part for part, _ in solved])
+    ensemble = Draws.concatenate([part for part, _ in solved])
     kept = np.concatenate([nodes for _, nodes in solved])
     chances = network.trait_chances(kept, ensemble.n_mmax_fm3, prior, generator)
-    monotonic, transition = generator.random(chances.shape) < chances
-    return replace(ensemble, monotonic=monotonic, transition=transition)
+    traits = zip(
+        ("monotonic", "transition"), generator.random(chances.shape) < chances, strict=True
+    )
+    return Draws.from_arrays(ensemble.arrays() | dict(traits))
 
 
-def _ess(ensemble: Ensemble, campaign: Campaign, weighted: list[Observation]) -> float:
-    with np.errstate(divide="ignore"):
-        log_weight = np.log(settings_weight(ensemble, campaign), dtype=float)
-    for observation in weighted:
-        log_weight += log_likelihood(
-            observation.measurement, ensemble.curves, ensemble.mmax_msun, campaign.population
-        )
-    top = log_weight.max()
-    return effective_size(np.exp(log_weight - top)) if top > -math.inf else 0.0
+def _ess(draws: Library, campaign: Campaign, weighted: list[Observation]) -> float:
+    log_weight = sum_of(draws.terms(weighted, campaign.masses), draws.cut_weights(campaign.cuts)[0])
+    return effective_size(normalised(log_weight)[1])
 
 
 def _too_few(
-    ensemble: Ensemble, campaign: Campaign, weighted: list[Observation], drawn: int, ess: float
+    draws: Library, campaign: Campaign, weighted: list[Observation], drawn: int, ess: float
 ) -> NoAnswerError:
-    """Blame the weight whose removal would restore the most draws."""
-    factors = [each for each in weighted if not isinstance(each.measurement, _MassPrior)]
-    without = {"settings": _ess(ensemble, Campaign(prior=campaign.prior, pqcd=False), factors)}
-    for factor in factors:
-        rest = [each for each in weighted if each is not factor]
-        without[factor.name] = _ess(ensemble, campaign, rest)
-    name = max(without, key=without.__getitem__)
+    names = ("settings" if isinstance(x.likelihood, _MassPrior) else x.name for x in weighted)
+    terms = [
+        ("settings", draws.cut_weights(campaign.cuts)[0]),
+        *zip(names, draws.terms(weighted, campaign.masses), strict=True),
+    ]
+    name, without = costliest(terms, np.zeros(len(draws.draws)))
     return NoAnswerError(
         f"NS-UNO applies masses, mergers and settings as weights, and they leave {ess:.0f} "
         f"effective draws of {drawn:,}; {MIN_ESS} are needed. Without "
-        f"{'the settings' if name == 'settings' else name} there are {without[name]:,.0f}. "
+        f"{'the settings' if name == 'settings' else name} there are {without:,.0f}. "
         "Try the exact method.",
         (name,),
     )

@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 from zuko.transforms import MonotonicRQSTransform
 
-from engine.parallel import inline, kernel
-from engine.units import Floats
+from engine.core.threads import inline, kernel
+from engine.core.units import Floats
 
 f32 = np.float32
 BINS = 12

@@ -9,8 +9,10 @@ from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 from zuko.nn import Linear
 
-from engine.errors import InputError, one_of
-from engine.inference.draws import Progress
+from engine.core.errors import InputError, one_of
+from engine.core.tasks import Progress
+from engine.core.threads import blocks
+from engine.core.units import Floats, Ints
 from engine.neural.ns_uno.examples import TRAINING_SEED, Truths, any_campaigns
 from engine.neural.ns_uno.flow import NODES
 from engine.neural.ns_uno.network import NAME, Architecture, Network
@@ -18,9 +20,7 @@ from engine.neural.ns_uno.nodes import solve_nodes
 from engine.neural.soap import Soap
 from engine.neural.training import Schedule, best_device, fit
 from engine.neural.weights import Card, fingerprints, save_weights
-from engine.observations.mocks import Clouds
-from engine.parallel import blocks
-from engine.units import Floats, Ints
+from engine.simulation.clouds import Clouds
 
 _PENALISED = 32
 _TRAIT_EOS, _TRAIT_BATCH, _TRAIT_STEPS = 30_000, 128, 1500

@@ -8,9 +8,9 @@ import math
 
 import numpy as np
 
+from engine.core.threads import inline, kernel
+from engine.core.units import MEV_FM3_IN_PER_KM2, MSUN_IN_KM, Floats
 from engine.neural.ns_uno.nodes import LOG_STEPS, NODES_FM3
-from engine.parallel import inline, kernel
-from engine.units import MEV_FM3_IN_PER_KM2, MSUN_IN_KM, Floats
 
 f32 = np.float32
 VIEWS = 16
@@ -19,6 +19,12 @@ _CRUST = (0.033, 55.0, 0.3)  # as one shell: its depth in log enthalpy, eps and 
 _TO_GEOMETRIC = 4 * math.pi * MEV_FM3_IN_PER_KM2
 # What a walk carries from node to node: the rows of its state.
 _LOG_P, _LOG_INDEX, _KINKS, _ENERGY, _EPS, _P, _MASS, _RADIUS, _PEAK = range(9)
+# What the flow is shown of a node, each scaled to about unit size: the rows of its views. A bend is
+# the change in ln Gamma, and the star is the one whose centre is at that node.
+_BEND, _LOG_CS2, _LAST_BEND, _LAST_LOG_CS2, _EARLIER_BEND, _INDEX, _CS2, _NEAR_LIGHT = range(8)
+_MU, _KINK_COUNT, _STAR_MASS, _STAR_RADIUS, _D_MASS, _D_RADIUS, _PEAK_MASS, _PAST_PEAK = range(
+    8, 16
+)
 
 
 class Walk:
@@ -68,12 +74,20 @@ def _advance(
         log_index, cs2 = math.log(index), index * p / (eps + p)
         bend = (log_index - own[_LOG_INDEX]) / f32(0.05)
         own[_KINKS] += min(bend * bend / 4, 1)
-        view[0], view[1] = _asinh(bend) / 2, math.log(cs2) / 2 + 0.7
-        view[2], view[3], view[4] = before[0, i], before[1, i], before[2, i]
+        view[_BEND], view[_LOG_CS2] = _asinh(bend) / 2, math.log(cs2) / 2 + 0.7
+        view[_LAST_BEND], view[_LAST_LOG_CS2], view[_EARLIER_BEND] = (
+            before[_BEND, i],
+            before[_LOG_CS2, i],
+            before[_LAST_BEND, i],
+        )
         cs2 = min(cs2, f32(1.1))
-        view[5], view[6], view[7] = log_index - 0.7, 3 * cs2 - 1.2, -math.log(f32(1.12) - cs2) - 0.5
-        view[8] = 4 * math.log((eps + p) / n_fm3 / f32(1300))
-        view[9] = 2 * math.log(f32(1) + own[_KINKS]) - 3
+        view[_INDEX], view[_CS2], view[_NEAR_LIGHT] = (
+            log_index - 0.7,
+            3 * cs2 - 1.2,
+            -math.log(f32(1.12) - cs2) - 0.5,
+        )
+        view[_MU] = 4 * math.log((eps + p) / n_fm3 / f32(1300))
+        view[_KINK_COUNT] = 2 * math.log(f32(1) + own[_KINKS]) - 3
         own[_LOG_P], own[_LOG_INDEX], own[_EPS], own[_P] = log_p, log_index, eps, p
     # The star whose centre is at this node depends on no higher one.
     radii_km, masses_km = _stack_shells(shells, to_geometric)
@@ -81,10 +95,13 @@ def _advance(
         own, view = state[:, i], views[:, i]
         mass, radius = min(masses_km[i] / msun_in_km, f32(4)), min(radii_km[i], f32(18))
         peak = max(own[_PEAK], mass)
-        view[10], view[11] = (mass - 1.6) / 0.4, (radius - 11.5) / 1.5
-        view[12] = _asinh((mass - own[_MASS]) / step / f32(0.2)) / 1.5
-        view[13] = _asinh((radius - own[_RADIUS]) / step) + 1
-        view[14], view[15] = (peak - 1.6) / 0.4, _asinh((peak - mass) / f32(0.005)) / 2
+        view[_STAR_MASS], view[_STAR_RADIUS] = (mass - 1.6) / 0.4, (radius - 11.5) / 1.5
+        view[_D_MASS] = _asinh((mass - own[_MASS]) / step / f32(0.2)) / 1.5
+        view[_D_RADIUS] = _asinh((radius - own[_RADIUS]) / step) + 1
+        view[_PEAK_MASS], view[_PAST_PEAK] = (
+            (peak - 1.6) / 0.4,
+            _asinh((peak - mass) / f32(0.005)) / 2,
+        )
         own[_MASS], own[_RADIUS], own[_PEAK] = mass, radius, peak
     return views
 

@@ -2,11 +2,17 @@
 
 import numpy as np
 
-from engine.errors import InputError
+from engine.core.errors import InputError
 from engine.files import Column, Table
 from engine.files.table import listed
 from engine.observations.readers.options import ReadOptions
-from engine.observations.readers.quantities import MASS, RADIUS, Quantity, has_few_values, is_whole
+from engine.observations.readers.quantities import (
+    MASS_COLUMN,
+    RADIUS_COLUMN,
+    StarColumn,
+    has_few_values,
+    is_whole,
+)
 from engine.observations.readers.weights import (
     OTHER_NAME,
     WEIGHT_NAME,
@@ -34,11 +40,11 @@ def mass_and_radius(table: Table, options: ReadOptions) -> tuple[int, int]:
         if (column := getattr(options, option)) not in (None, "none"):
             taken.add(table.find(column, option))
     free = [i for i in range(table.width) if i not in taken]
-    masses = [mass] if mass is not None else _resembling(table, free, MASS)
-    radii = [radius] if radius is not None else _resembling(table, free, RADIUS)
+    masses = [mass] if mass is not None else _resembling(table, free, MASS_COLUMN)
+    radii = [radius] if radius is not None else _resembling(table, free, RADIUS_COLUMN)
     if len(masses) > 1 and len(radii) == 1 and radii[0] - 1 in masses and _is_multinest(table):
         masses = [radii[0] - 1]
-    for quantity, found, others in ((RADIUS, radii, masses), (MASS, masses, radii)):
+    for quantity, found, others in ((RADIUS_COLUMN, radii, masses), (MASS_COLUMN, masses, radii)):
         if not found:
             _explain_absence(table, quantity, [i for i in free if i not in others])
         if len(found) > 1:
@@ -49,8 +55,8 @@ def mass_and_radius(table: Table, options: ReadOptions) -> tuple[int, int]:
             )
     if masses == radii:
         raise InputError(f"{table.name}: mass_column and radius_column must be different columns")
-    MASS.check_unit(table, masses[0])
-    RADIUS.check_unit(table, radii[0])
+    MASS_COLUMN.check_unit(table, masses[0])
+    RADIUS_COLUMN.check_unit(table, radii[0])
     return masses[0], radii[0]
 
 
@@ -64,7 +70,7 @@ def _stated(table: Table, column: Column | None, option: str, pattern: str) -> i
     return found[0] if found else None
 
 
-def _resembling(table: Table, free: list[int], quantity: Quantity) -> list[int]:
+def _resembling(table: Table, free: list[int], quantity: StarColumn) -> list[int]:
     found = [i for i in free if quantity.resembles(table.columns[i])]
     # Beside a better candidate, whole numbers or a few values are counts, weights or levels.
     varied = [i for i in found if not is_whole(c := table.columns[i]) and not has_few_values(c)]
@@ -78,7 +84,7 @@ def _is_multinest(table: Table) -> bool:
     return starts_with_weights(table) or ends_with_log_likelihood(table)
 
 
-def _explain_absence(table: Table, quantity: Quantity, free: list[int]) -> None:
+def _explain_absence(table: Table, quantity: StarColumn, free: list[int]) -> None:
     for index in free:
         column = table.columns[index]
         if quantity.other_unit(column) or (table.width == 2 and np.isnan(column).all()):

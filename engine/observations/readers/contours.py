@@ -7,14 +7,14 @@ from itertools import pairwise
 import numpy as np
 import shapely
 
-from engine.errors import InputError
+from engine.core.errors import InputError
+from engine.core.units import Floats, Ints
 from engine.files import Table
 from engine.observations.data import Outline
 from engine.observations.readers import shapes
 from engine.observations.readers.options import ReadOptions
-from engine.observations.readers.quantities import MASS, RADIUS
+from engine.observations.readers.quantities import MASS_COLUMN, RADIUS_COLUMN
 from engine.observations.readers.reading import Reading
-from engine.units import Floats, Ints
 
 _LEVEL_NAME = r"(.* )?(levels?|cl|ci|credib\w+|confidence|prob\w*|percent\w*)( .*)?|contour"
 # Digitised contours that meet at a prior's edge overlap a little.
@@ -33,7 +33,7 @@ def read_contour(table: Table, options: ReadOptions, mass: int, radius: int) -> 
     points = np.column_stack([table.columns[mass], table.columns[radius]])
     # A row without either value separates two polygons, as plotting libraries write them.
     rows = np.flatnonzero(~np.isnan(points).all(axis=1))
-    for index, quantity in ((mass, MASS), (radius, RADIUS)):
+    for index, quantity in ((mass, MASS_COLUMN), (radius, RADIUS_COLUMN)):
         quantity.column(table, index, rows)
     even = shapes.whitened(points[rows]) if len(rows) > 2 else None
     if even is None:

@@ -4,15 +4,20 @@ from typing import Literal
 
 import numpy as np
 
-from engine.errors import InputError
+from engine.core.errors import InputError
+from engine.core.units import Floats
 from engine.files import AmbiguityError, Contents, Table
 from engine.files.table import choose
 from engine.observations.data import Grid
 from engine.observations.readers.options import ReadOptions
-from engine.observations.readers.quantities import MASS, RADIUS, Quantity, check_spread
+from engine.observations.readers.quantities import (
+    MASS_COLUMN,
+    RADIUS_COLUMN,
+    StarColumn,
+    check_spread,
+)
 from engine.observations.readers.reading import Reading
 from engine.observations.readers.weights import DENSITY_NAME, WEIGHT_NAME, read_weights
-from engine.units import Floats
 
 Rows = Literal["mass", "radius"]
 
@@ -64,8 +69,8 @@ def read_bordered(table: Table) -> Reading | None:
     if min(table.width, len(table)) <= _MIN_NODES or np.nan_to_num(table.columns[0][0]):
         return None
     down, across = table.columns[0][1:], np.array([column[0] for column in table.columns[1:]])
-    by_mass = _is_axis(down, MASS) and _is_axis(across, RADIUS)
-    if not (by_mass or (_is_axis(down, RADIUS) and _is_axis(across, MASS))):
+    by_mass = _is_axis(down, MASS_COLUMN) and _is_axis(across, RADIUS_COLUMN)
+    if not (by_mass or (_is_axis(down, RADIUS_COLUMN) and _is_axis(across, MASS_COLUMN))):
         return None
     matrix = np.array([table.finite(index)[1:] for index in range(1, table.width)])
     grid = Grid(down, across, matrix.T) if by_mass else Grid(across, down, matrix)
@@ -80,7 +85,10 @@ def read_matrix(contents: Contents, options: ReadOptions) -> Reading | None:
         [path for path, a in arrays.items() if wanted in (None, path) and _is_axis(a, quantity)][
             :_MAX_AXES
         ]
-        for quantity, wanted in ((MASS, options.mass_column), (RADIUS, options.radius_column))
+        for quantity, wanted in (
+            (MASS_COLUMN, options.mass_column),
+            (RADIUS_COLUMN, options.radius_column),
+        )
     )
     matrices = {path: a for path, a in arrays.items() if a.ndim == 2 and masses and radii}
     found = {
@@ -139,7 +147,7 @@ def _orientation(name: str, possible: list[Rows], mass: str, radius: str) -> Row
     raise AmbiguityError(f"{name}: {cause}", "grid_rows", possible, (mass, radius))
 
 
-def _is_axis(values: Floats, quantity: Quantity) -> bool:
+def _is_axis(values: Floats, quantity: StarColumn) -> bool:
     if values.ndim != 1 or len(values) < _MIN_NODES or not np.isfinite(values).all():
         return False
     steps = np.diff(values)

@@ -2,15 +2,20 @@
 
 import numpy as np
 
-from engine.errors import InputError
+from engine.core.errors import InputError
+from engine.core.units import Floats
 from engine.files import Table
 from engine.files.table import listed
 from engine.observations.data import MergerSamples
 from engine.observations.readers.options import ReadOptions
-from engine.observations.readers.quantities import MASS, RADIUS, check_spread, percentiles
+from engine.observations.readers.quantities import (
+    MASS_COLUMN,
+    RADIUS_COLUMN,
+    check_spread,
+    percentiles,
+)
 from engine.observations.readers.reading import Reading
 from engine.observations.readers.weights import describe_weights, find_weights, read_weights
-from engine.units import Floats
 
 # Flat ΛCDM of Planck 2015, which the LIGO-Virgo catalogues use.
 _HUBBLE_DISTANCE_MPC = 299_792.458 / 67.74
@@ -61,7 +66,9 @@ def read_merger(table: Table, options: ReadOptions) -> Reading:
     pairs = [masses, lambdas]
     if "radius1" in columns:
         pairs.append(
-            np.array([RADIUS.column(table, columns[role]) for role in ("radius1", "radius2")])
+            np.array(
+                [RADIUS_COLUMN.column(table, columns[role]) for role in ("radius1", "radius2")]
+            )
         )
     if (swapped := masses[1] > masses[0]).any():
         pairs = [np.where(swapped, pair[::-1], pair) for pair in pairs]
@@ -110,7 +117,7 @@ def _named(table: Table, patterns: dict[str, str]) -> dict[str, int]:
 def _by_position(table: Table) -> dict[str, int]:
     """Without names: (m1, m2) or (chirp mass, q), then Λ1, Λ2, and perhaps R1, R2."""
     columns = table.columns
-    if table.width not in (4, 5, 6, 7) or not MASS.resembles(columns[0]):
+    if table.width not in (4, 5, 6, 7) or not MASS_COLUMN.resembles(columns[0]):
         return {}
     spans = [percentiles(column, (2, 98)) for column in columns]
     if not all(low >= 0 and high > 50 and high > 1.5 * low for low, high in spans[2:4]):
@@ -118,11 +125,11 @@ def _by_position(table: Table) -> dict[str, int]:
     # A chirp mass is measured far better than a component's.
     if spans[1][0] > 0 and spans[1][1] <= 1 and spans[0][1] < 1.1 * spans[0][0]:
         roles = [*_CHIRP, "lambda1", "lambda2"]
-    elif MASS.resembles(columns[1]) and spans[1][1] > 1 and spans[0][1] > 1.02 * spans[0][0]:
+    elif MASS_COLUMN.resembles(columns[1]) and spans[1][1] > 1 and spans[0][1] > 1.02 * spans[0][0]:
         roles = [*_COMPONENTS, "lambda1", "lambda2"]
     else:
         return {}
-    if table.width > 5 and all(map(RADIUS.resembles, columns[4:6])):
+    if table.width > 5 and all(map(RADIUS_COLUMN.resembles, columns[4:6])):
         roles += ["radius1", "radius2"]
     return {role: index for index, role in enumerate(roles)}
 
@@ -185,8 +192,13 @@ def _columns(table: Table, options: ReadOptions) -> tuple[dict[str, int], str]:
 def _component_masses(table: Table, columns: dict[str, int]) -> tuple[Floats, Floats]:
     """From the chirp mass and q = m2 / m1: m1 = Mc (1 + q)^(1/5) / q^(3/5)."""
     if "mass1" in columns:
-        return MASS.column(table, columns["mass1"]), MASS.column(table, columns["mass2"])
-    chirp_msun, q = MASS.column(table, columns["chirp_mass"]), table.finite(columns["mass_ratio"])
+        return MASS_COLUMN.column(table, columns["mass1"]), MASS_COLUMN.column(
+            table, columns["mass2"]
+        )
+    chirp_msun, q = (
+        MASS_COLUMN.column(table, columns["chirp_mass"]),
+        table.finite(columns["mass_ratio"]),
+    )
     table.require(columns["mass_ratio"], (q > 0.02) & (q < 50), "a mass ratio near 1")
     mass1_msun = chirp_msun * (1 + q) ** 0.2 / q**0.6
     return mass1_msun, q * mass1_msun

@@ -4,15 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from engine.errors import InputError
+from engine.core.errors import InputError
+from engine.core.units import Floats, Ints
 from engine.files import Table
-from engine.units import Floats, Ints
 
 _SAMPLED_ROWS = 5000
 
 
 @dataclass(frozen=True)
-class Quantity:
+class StarColumn:
     """A column is taken for it if its median is `usual`, and accepted if that is `possible`.
 
     No single value may be outside `limits`. `other_units` give the size of our unit in each.
@@ -59,8 +59,12 @@ class Quantity:
         return values
 
 
-MASS = Quantity("mass", "M☉", (0.45, 3.2), (0.1, 4), (0, 10), (("kg", 1.988e30), ("g", 1.988e33)))
-RADIUS = Quantity("radius", "km", (7, 22), (4, 40), (0, 100), (("metres", 1e3), ("cm", 1e5)))
+MASS_COLUMN = StarColumn(
+    "mass", "M☉", (0.45, 3.2), (0.1, 4), (0, 10), (("kg", 1.988e30), ("g", 1.988e33))
+)
+RADIUS_COLUMN = StarColumn(
+    "radius", "km", (7, 22), (4, 40), (0, 100), (("metres", 1e3), ("cm", 1e5))
+)
 
 
 def percentiles(values: Floats, percents: tuple[float, ...]) -> list[float]:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from engine.errors import InputError
+from engine.core.errors import InputError
 from engine.files import Contents, Table, Upload, read_contents, unpack
 from engine.files.archives import pick_member
 from engine.observations.data import Samples
@@ -15,7 +15,7 @@ from engine.observations.readers.columns import MASS_NAME, mass_and_radius
 from engine.observations.readers.contours import read_contour
 from engine.observations.readers.mergers import BINARY_NAME, is_merger, read_merger
 from engine.observations.readers.options import ReadOptions
-from engine.observations.readers.quantities import MASS, RADIUS, check_spread
+from engine.observations.readers.quantities import MASS_COLUMN, RADIUS_COLUMN, check_spread
 from engine.observations.readers.reading import Reading
 from engine.observations.readers.shapes import whitened
 from engine.observations.readers.weights import describe_weights, find_weights, read_weights
@@ -25,11 +25,16 @@ _PREFERRED = (r"^(?!.*(prior|injection))", "posterior", r"low.?spin|[-_:]ls\b")
 
 
 @np.errstate(all="ignore")
-def read_observation(source: Path | Upload, options: ReadOptions = ReadOptions()) -> Reading:  # noqa: B008
+def read_observation(
+    source: Path | Upload | Table,
+    options: ReadOptions = ReadOptions(),  # noqa: B008
+) -> Reading:
     """Read a file in any layout of docs/file-formats.md. An `Upload` never opens a path.
 
     Raises `AmbiguityError` where an option must settle the reading, and otherwise `InputError`.
     """
+    if isinstance(source, Table):
+        return _read_table(source, options)
     upload, member = pick_member(source.name, unpack(source), options.member)
     contents = read_contents(upload)
     reading = grids.read_matrix(contents, options) if options.kind in (None, "grid") else None
@@ -76,7 +81,7 @@ def _read_table(table: Table, options: ReadOptions) -> Reading:
 
 
 def _read_samples(table: Table, options: ReadOptions, mass: int, radius: int) -> Reading:
-    mass_msun, radius_km = MASS.column(table, mass), RADIUS.column(table, radius)
+    mass_msun, radius_km = MASS_COLUMN.column(table, mass), RADIUS_COLUMN.column(table, radius)
     index = find_weights(
         table, options.weight_column, (mass, radius), mass in table.named(MASS_NAME)
     )

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from engine.core.statistics import weighted_quantiles
+from engine.core.units import Floats
 from engine.observations.data import Grid, MergerSamples, Outline, Samples
 from engine.observations.readers.options import Kind, ReadOptions
-from engine.observations.weighted import weighted_quantiles
-from engine.units import Floats
 
 Data = Samples | MergerSamples | Grid | tuple[Outline, ...]
 

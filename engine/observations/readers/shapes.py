@@ -8,7 +8,7 @@ from collections.abc import Iterator
 import numpy as np
 import shapely
 
-from engine.units import Floats, Ints
+from engine.core.units import Floats, Ints
 
 MAX_OUTLINES = 20
 _MAX_VERTICES = 200_000

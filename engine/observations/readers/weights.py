@@ -2,17 +2,17 @@
 
 import numpy as np
 
-from engine.errors import InputError
+from engine.core.errors import InputError
+from engine.core.units import Floats
 from engine.files import AmbiguityError, Column, Table
 from engine.files.table import listed
 from engine.observations.readers.quantities import (
-    MASS,
+    MASS_COLUMN,
     has_few_values,
     is_counter,
     is_whole,
     percentiles,
 )
-from engine.units import Floats
 
 _LOG_WEIGHT_NAME = r"(log|ln) ?(w|wt|weights?)"
 WEIGHT_NAME = (
@@ -99,7 +99,9 @@ def starts_with_weights(table: Table) -> bool:
     if ends_with_log_likelihood(table):
         return resembles_weights(first) and bool(first.sum() < 1.001)
     (low,), (size,) = percentiles(first, (20,)), percentiles(abs(second), (50,))
-    return low >= 0 and (size > 30 or (resembles_weights(first) and not MASS.resembles(second)))
+    return low >= 0 and (
+        size > 30 or (resembles_weights(first) and not MASS_COLUMN.resembles(second))
+    )
 
 
 def ends_with_log_likelihood(table: Table) -> bool:

@@ -4,9 +4,11 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from engine.neural.cinn.network import load_network
+from engine.report.charts import Study
 from engine.validation.cinn import accuracy, envelopes, paper, physics
-from engine.validation.cinn.bench import SIZES, Bench
-from engine.validation.results import Size, Study, Suite, Tally
+from engine.validation.cinn.bench import SIZES, ContourBench
+from engine.validation.results import Size
+from engine.validation.suite import Suite, Tally
 
 STUDIES = (
     accuracy.coverage_study,
@@ -22,7 +24,7 @@ STUDIES = (
 def studies(size: Size, weights: Path | None, parts: Iterable[int], tally: Tally) -> list[Study]:
     """Some of `STUDIES`. None depends on which others run."""
     tally.total = SIZES[size].work
-    bench = Bench(load_network(weights), SIZES[size], tally)
+    bench = ContourBench(load_network(weights), SIZES[size], tally)
     return [STUDIES[part](bench) for part in parts]
 
 

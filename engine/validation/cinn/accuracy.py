@@ -3,28 +3,28 @@
 import numpy as np
 
 from engine.campaign import Campaign
-from engine.inference.central import QUANTITIES, exact_centre
-from engine.inference.central_draws import exact_draws, is_physical
-from engine.inference.central_outline import rebuilt_star
-from engine.inference.central_regions import jaccard
+from engine.core.units import Bools, Floats
+from engine.draws.weighted import MIN_ESS
+from engine.inference.central.centres import CENTRAL, exact_centre
+from engine.inference.central.draws import exact_draws, is_physical
+from engine.inference.central.outline import rebuilt_star
+from engine.inference.central.regions import jaccard
 from engine.inference.library import library
-from engine.inference.posterior import MIN_ESS
 from engine.neural.cinn.cores import EXTRAPOLATES_BELOW, network_centre
-from engine.neural.cinn.inputs import PRIORS
-from engine.neural.cinn.shapes import FAMILIES, real_stars
-from engine.units import Bools, Floats
+from engine.neural.cinn.inputs import TRAINED_PRIORS
+from engine.neural.cinn.shapes import SHAPE_KINDS, real_stars
+from engine.report.charts import Chart, Series, Study, TextTable
 from engine.validation.calibration import LEVELS, coverage, rank
 from engine.validation.cinn.bench import (
     TEST_SEED,
     TRUTHS,
-    Bench,
-    Cases,
+    ContourBench,
+    ContourCases,
     Drawn,
     region_chart,
     second_run,
 )
 from engine.validation.cinn.measures import region, wasserstein2
-from engine.validation.results import Chart, Series, Study, Table
 
 _HEADLINE_LEVELS = np.array([0.5, 0.68, 0.9])
 _NAMES = ("ε", "p", "cs²")
@@ -32,7 +32,7 @@ _MEASURES = {"jaccard": "Jaccard (ε, p)", "jaccard_cs2": "Jaccard (ε, cs²)", 
 _HEADER = [text for label in _MEASURES.values() for text in (label, "Floor")]
 
 
-def coverage_study(bench: Bench) -> Study:
+def coverage_study(bench: ContourBench) -> Study:
     generator, ranks = np.random.default_rng(TEST_SEED), []
     for raw, truths in zip(bench.draws, bench.cases.examples.centres, strict=True):
         draws = raw[is_physical(raw)]
@@ -67,8 +67,8 @@ def coverage_study(bench: Bench) -> Study:
         f"{error:.2f} points. The paper does not test this.",
         charts=[chart],
         tables=[
-            Table(header=["Output", *levels], rows=rows),
-            Table(
+            TextTable(header=["Output", *levels], rows=rows),
+            TextTable(
                 title="The largest miss of these nine intervals",
                 header=["Contours", "Points"],
                 rows=[[name, f"{miss:.1f}"] for name, miss in misses.items()],
@@ -78,12 +78,12 @@ def coverage_study(bench: Bench) -> Study:
         | {
             f"{quantity.key}_{100 * level:.0f}": float(held[i, j])
             for i, level in enumerate(_HEADLINE_LEVELS)
-            for j, quantity in enumerate(QUANTITIES)
+            for j, quantity in enumerate(CENTRAL)
         },
     )
 
 
-def agreement_study(bench: Bench) -> Study:
+def agreement_study(bench: ContourBench) -> Study:
     cases, tried = bench.cases, bench.sizes.refereed
     contours, found = cases.examples.contours, np.full((tried, len(_MEASURES), 2), np.nan)
     for i in bench.tally.each(tried):
@@ -123,29 +123,29 @@ def agreement_study(bench: Bench) -> Study:
         f"between two exact runs. The referee had too few draws for {(~refereed).sum()} of "
         f"{tried} contours.",
         charts=charts,
-        tables=[Table(header=["Contours", "Cases", *_HEADER], rows=rows)],
+        tables=[TextTable(header=["Contours", "ContourCases", *_HEADER], rows=rows)],
         scores=_scores(np.median(ordered, axis=0))
         | {"cases": len(ordered), "jaccard_q05": float(np.quantile(ordered[:, 0, 0], 0.05))},
     )
 
 
-def sources_study(bench: Bench) -> Study:
+def sources_study(bench: ContourBench) -> Study:
     tables, charts = [], []
     scores: dict[str, float] = {}
-    today = [star for each in Campaign.today().observed for star in each.measurement.components]
-    for prior in PRIORS:
+    today = [star for each in Campaign.today().observed for star in each.likelihood.components]
+    for prior in TRAINED_PRIORS:
         settings, rows, found = Campaign(prior=prior), [], []
         for name, star in real_stars().items():
             own, exact = network_centre(star, settings, bench.network), exact_centre(star, settings)
             if own.method == "cinn" and exact.answered:
                 found.append(_distances(own.draws, exact.draws, second_run(star, settings).draws))
                 rows.append([name, f"{own.overlap:.0%}", *_cells(found[-1])])
-                if prior == PRIORS[0] and star in today:
+                if prior == TRAINED_PRIORS[0] and star in today:
                     pair: Drawn = [("cINN", "network", own), ("Exact", "exact", exact)]
                     charts.append(region_chart(f"{name}: 90%", "pressure", 0.9, pair))
             bench.tally.add()
         tables.append(
-            Table(title=f"Prior {prior}", header=["Star", "Overlap", *_HEADER], rows=rows)
+            TextTable(title=f"Prior {prior}", header=["Star", "Overlap", *_HEADER], rows=rows)
         )
         worst = min(found, key=lambda distances: distances[0, 0])
         scores |= _scores(np.median(found, axis=0), f"{prior}_median_")
@@ -161,12 +161,12 @@ def sources_study(bench: Bench) -> Study:
     )
 
 
-def _groups(cases: Cases) -> dict[str, Bools]:
+def _groups(cases: ContourCases) -> dict[str, Bools]:
     examples = cases.examples
     return {
         "All": np.ones(len(cases.overlap), bool),
-        **{f"Prior {name}": examples.settings[:, 0] == i for i, name in enumerate(PRIORS)},
-        **{f"Shape: {name}": examples.family == i for i, name in enumerate(FAMILIES)},
+        **{f"Prior {name}": examples.settings[:, 0] == i for i, name in enumerate(TRAINED_PRIORS)},
+        **{f"Shape: {name}": examples.family == i for i, name in enumerate(SHAPE_KINDS)},
         "Without pQCD": examples.settings[:, 1] == 0,
         "Mmax cut of 2 M☉ or more": examples.settings[:, 2] >= 2,
         "Flagged as extrapolation": cases.overlap < EXTRAPOLATES_BELOW,

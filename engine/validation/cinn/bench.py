@@ -6,17 +6,19 @@ from functools import cached_property
 import numpy as np
 
 from engine.campaign import Campaign
-from engine.inference.central import PLANES, StarCentre
-from engine.inference.central_draws import exact_draws
-from engine.inference.central_outline import MassRadius, overlap, seen_density
+from engine.core.threads import blocks
+from engine.core.units import Floats
+from engine.draws.quantities import ENERGY
+from engine.inference.central.centres import PLANES, StarCentre
+from engine.inference.central.draws import exact_draws
+from engine.inference.central.outline import overlap, seen_density
 from engine.inference.library import library
-from engine.inference.quantities import ENERGY
 from engine.neural.cinn import inputs
 from engine.neural.cinn.data import Examples, Simulator
-from engine.neural.cinn.network import Network
-from engine.parallel import blocks
-from engine.units import Floats
-from engine.validation.results import Chart, Role, Series, Tally
+from engine.neural.cinn.network import CinnEnsemble
+from engine.observations.kinds import MassRadius
+from engine.report.charts import Chart, Role, Series
+from engine.validation.suite import Tally
 
 TEST_SEED = 2027
 TRUTHS = 16
@@ -49,7 +51,7 @@ SIZES = {
 
 
 @dataclass(frozen=True)
-class Cases:
+class ContourCases:
     """Unseen contours that the product would give to the network."""
 
     examples: Examples
@@ -58,8 +60,8 @@ class Cases:
 
 
 @dataclass(frozen=True)
-class Bench:
-    network: Network
+class ContourBench:
+    network: CinnEnsemble
     sizes: Sizes
     tally: Tally
 
@@ -68,7 +70,7 @@ class Bench:
         return Simulator.build(self.sizes.eos_a_prior, self.sizes.shapes, TEST_SEED)
 
     @cached_property
-    def cases(self) -> Cases:
+    def cases(self) -> ContourCases:
         count, generator = self.sizes.contours, np.random.default_rng(TEST_SEED)
         made = self.simulator.examples(count * 5 // 4 + 20, TRUTHS, generator, cut_step_msun=0.3)
         settings = [inputs.settings_of(row) for row in made.settings]
@@ -76,13 +78,13 @@ class Bench:
         trained = [not inputs.untrained_size(made.contours[i : i + 1]) for i in range(len(shares))]
         kept = np.flatnonzero((shares >= inputs.MIN_OVERLAP) & trained)[:count]
         examples = Examples(*(column[kept] for column in vars(made).values()))
-        return Cases(examples, [settings[i] for i in kept], shares[kept])
+        return ContourCases(examples, [settings[i] for i in kept], shares[kept])
 
     @cached_property
     def draws(self) -> Floats:
         return self.draws_of(self.network)
 
-    def draws_of(self, network: Network) -> Floats:
+    def draws_of(self, network: CinnEnsemble) -> Floats:
         """Raw draws (case, draw, 3), with other latents for each group of cases."""
         examples, parts = self.cases.examples, []
         for rows in blocks(len(examples.contours), CONTOURS_A_UNIT):

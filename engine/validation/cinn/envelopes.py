@@ -5,17 +5,19 @@ from functools import partial
 import numpy as np
 
 from engine.campaign import Campaign
-from engine.errors import NoAnswerError
-from engine.inference.central import CentralResult, exact_centre
-from engine.inference.ensemble import GRID_MASS_MSUN
-from engine.inference.envelope import Envelope, band_iou, envelope_of
-from engine.inference.library import build_ensemble
-from engine.inference.posterior import Band
-from engine.inference.quantities import ENERGY, PRESSURE
+from engine.core.errors import NoAnswerError
+from engine.draws.quantities import ENERGY, PRESSURE
+from engine.draws.weighted import Band
+from engine.inference.central.centres import CentralResult, exact_centre
+from engine.inference.central.envelope import Envelope, band_iou, envelope_of
 from engine.neural.cinn.cores import network_centre
-from engine.neural.cinn.inputs import PRIORS
-from engine.validation.cinn.bench import TEST_SEED, Bench, second_run
-from engine.validation.results import Chart, Role, Series, Study, Table
+from engine.neural.cinn.inputs import TRAINED_PRIORS
+from engine.observations.kinds import GaussianStar
+from engine.priors.families import FAMILIES
+from engine.priors.sampling import sample_family
+from engine.report.charts import Chart, Role, Series, Study, TextTable
+from engine.simulation.measuring import measured_radii_km
+from engine.validation.cinn.bench import TEST_SEED, ContourBench, second_run
 
 _PAPER_SOURCES = [
     *({"source": name} for name in ("J0030", "J0437", "J0614", "J0740")),
@@ -37,9 +39,9 @@ _REPORTED = ["0.668", "0.794", "0.842", "0.849", "0.844", *"–" * 5]
 _MOCK_STARS = 4
 
 
-def envelope_study(bench: Bench) -> Study:
+def envelope_study(bench: ContourBench) -> Study:
     found, charts = {}, []
-    for prior in PRIORS:
+    for prior in TRAINED_PRIORS:
         own, exact, second = _envelopes(bench, Campaign(prior=prior, observation=_PAPER_SOURCES))
         found[prior] = _numbers(own, exact, second)
         bands: list[tuple[str, Role, Band]] = [
@@ -56,10 +58,10 @@ def envelope_study(bench: Bench) -> Study:
     mocks, generator = [], np.random.default_rng(TEST_SEED)
     for k in bench.tally.each(bench.sizes.campaigns):
         try:
-            mocks.append(_numbers(*_envelopes(bench, _mock(PRIORS[k % 2], generator))))
+            mocks.append(_numbers(*_envelopes(bench, _mock(TRAINED_PRIORS[k % 2], generator))))
         except NoAnswerError:
             continue
-    labels = {prior: f"Six real stars, {prior}" for prior in PRIORS}
+    labels = {prior: f"Six real stars, {prior}" for prior in TRAINED_PRIORS}
     if mocks:
         found["mock"] = np.median(mocks, axis=0).tolist()
         labels["mock"] = f"Median of {len(mocks)} mock campaigns"
@@ -77,7 +79,9 @@ def envelope_study(bench: Bench) -> Study:
         f"and two exact runs differ too. Of {bench.sizes.campaigns} mock campaigns of "
         f"{_MOCK_STARS} stars, {bench.sizes.campaigns - len(mocks)} left too few EoS.",
         charts=charts,
-        tables=[Table(header=["", *_COLUMNS.values()], rows=[*rows, ["The paper", *_REPORTED]])],
+        tables=[
+            TextTable(header=["", *_COLUMNS.values()], rows=[*rows, ["The paper", *_REPORTED]])
+        ],
         scores={
             f"{key}_{column}": value
             for key, numbers in found.items()
@@ -86,7 +90,7 @@ def envelope_study(bench: Bench) -> Study:
     )
 
 
-def _envelopes(bench: Bench, campaign: Campaign) -> list[Envelope]:
+def _envelopes(bench: ContourBench, campaign: Campaign) -> list[Envelope]:
     own = partial(network_centre, network=bench.network)
     return [
         envelope_of(CentralResult.of(campaign, "cinn", own)),
@@ -103,18 +107,13 @@ def _numbers(own: Envelope, exact: Envelope, second: Envelope) -> list[float]:
 
 def _mock(prior: str, generator: np.random.Generator) -> Campaign:
     """Noisy measurements of stars from 1.2 to 2 M☉ of one unseen EoS."""
-    ensemble = build_ensemble(prior, 50, int(generator.integers(TEST_SEED, 2**31)))
-    radii_km = ensemble.radius_at_mass[np.flatnonzero(ensemble.mmax_msun > 2.05)[0]]
-    stars = []
-    for mass_msun in generator.uniform(1.2, 2.0, _MOCK_STARS):
-        sigma_msun, sigma_km = generator.uniform([0.02, 0.3], [0.12, 1.0])
-        radius_km = np.interp(mass_msun, GRID_MASS_MSUN, radii_km)
-        stars.append(
-            {
-                "mass_msun": generator.normal(mass_msun, sigma_msun),
-                "sigma_mass_msun": float(sigma_msun),
-                "radius_km": generator.normal(radius_km, sigma_km),
-                "sigma_radius_km": float(sigma_km),
-            }
-        )
-    return Campaign(prior=prior, observation=stars)
+    unseen = sample_family(FAMILIES[prior], 50, int(generator.integers(TEST_SEED, 2**31)))
+    truth = np.full(_MOCK_STARS, np.flatnonzero(unseen.mmax_msun > 2.05)[0])
+    mass_msun, sigma_msun, sigma_km = generator.uniform(
+        [1.2, 0.02, 0.3], [2, 0.12, 1], (_MOCK_STARS, 3)
+    ).T
+    radius_km = measured_radii_km(unseen.curves, mass_msun, sigma_km, generator, truth)
+    stars = np.column_stack(
+        [generator.normal(mass_msun, sigma_msun), sigma_msun, radius_km, sigma_km]
+    )
+    return Campaign(prior=prior, observation=[vars(GaussianStar(*star)) for star in stars.tolist()])

@@ -5,8 +5,8 @@ import shapely
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 
-from engine.inference.central_regions import Density, jaccard, region_of
-from engine.units import Floats
+from engine.core.units import Floats
+from engine.inference.central.regions import Density, jaccard, region_of
 
 _PAIRS = 625
 

@@ -3,13 +3,13 @@
 from scipy.optimize import brentq
 
 from engine.campaign import Campaign
-from engine.inference.central import PLANES, exact_centre
-from engine.inference.central_outline import flat_inside, overlaps
+from engine.inference.central.centres import PLANES, exact_centre
+from engine.inference.central.outline import flat_inside, overlaps
 from engine.neural.cinn.cores import network_centre
 from engine.observations.kinds import GaussianStar
-from engine.validation.cinn.bench import Bench, Drawn, region_chart, second_run
+from engine.report.charts import Study, TextTable
+from engine.validation.cinn.bench import ContourBench, Drawn, region_chart, second_run
 from engine.validation.cinn.measures import compare
-from engine.validation.results import Study, Table
 
 _SYNTHETIC = [(1.4, 13.0), (1.4, 11.0), (2.0, 13.0), (2.0, 11.0)]
 _OVERLAPS, _OVERLAP_MASS_MSUN = (0.99, 0.52, 0.15), 1.6
@@ -27,7 +27,7 @@ def _ellipse(mass_msun: float, radius_km: float) -> GaussianStar:
     return GaussianStar(mass_msun, 0.061, radius_km, 0.41)
 
 
-def synthetic_study(bench: Bench) -> Study:
+def synthetic_study(bench: ContourBench) -> Study:
     settings, rows, scores = Campaign(prior="sosi"), [], {}
     drawn: Drawn = []
     for mass_msun, radius_km in _SYNTHETIC:
@@ -47,13 +47,13 @@ def synthetic_study(bench: Bench) -> Study:
         "medians, with the exact ones in brackets.",
         charts=[region_chart("50% regions", plane, 0.5, drawn) for plane in PLANES],
         tables=[
-            Table(header=["Star", "ε (MeV fm⁻³)", "p (MeV fm⁻³)", "cs²", "Removed"], rows=rows)
+            TextTable(header=["Star", "ε (MeV fm⁻³)", "p (MeV fm⁻³)", "cs²", "Removed"], rows=rows)
         ],
         scores=scores,
     )
 
 
-def overlap_study(bench: Bench) -> Study:
+def overlap_study(bench: ContourBench) -> Study:
     settings, charts, rows = Campaign(prior="sosi"), [], []
     scores: dict[str, float] = {}
 
@@ -91,6 +91,6 @@ def overlap_study(bench: Bench) -> Study:
         "a boundary distance of 0.026 dex, a W2 of 0.097 dex and an area ratio of 1.28; its worst "
         "has a Jaccard index of 0.229.",
         charts=charts,
-        tables=[Table(header=["Overlap", "Pair", *_MEASURES.values()], rows=rows)],
+        tables=[TextTable(header=["Overlap", "Pair", *_MEASURES.values()], rows=rows)],
         scores=scores,
     )

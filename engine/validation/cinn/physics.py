@@ -2,16 +2,16 @@
 
 import numpy as np
 
-from engine.inference.central_draws import is_physical
+from engine.core.units import Floats
+from engine.inference.central.draws import is_physical
 from engine.neural.cinn.model import Cinn
-from engine.neural.cinn.network import Network
+from engine.neural.cinn.network import CinnEnsemble
 from engine.neural.cinn.train import ARCHITECTURE, RECIPES, fit_model
-from engine.units import Floats
-from engine.validation.cinn.bench import STEPS_A_UNIT, TEST_SEED, Bench
-from engine.validation.results import Study, Table
+from engine.report.charts import Study, TextTable
+from engine.validation.cinn.bench import STEPS_A_UNIT, TEST_SEED, ContourBench
 
 
-def violation_study(bench: Bench) -> Study:
+def violation_study(bench: ContourBench) -> Study:
     steps = bench.sizes.twin_steps
     found = {
         "shipped": ("The ensemble, with PIR", _rates(bench.draws)),
@@ -26,7 +26,7 @@ def violation_study(bench: Bench) -> Study:
         f"test; none reaches a result. The twins are single networks trained for {steps:,} steps "
         "from one seed on the same batches. Only the physics-informed penalty (PIR) differs.",
         tables=[
-            Table(header=["", "cs² < 0", "cs² > 1", "p > ε", "Any", "Worst contour"], rows=rows)
+            TextTable(header=["", "cs² < 0", "cs² > 1", "p > ε", "Any", "Worst contour"], rows=rows)
         ],
         scores={key: rates[3] for key, (_, rates) in found.items()},
     )
@@ -38,7 +38,7 @@ def _rates(raw: Floats) -> list[float]:
     return [float(x) for x in (*shares, broken.mean(axis=1).max())]
 
 
-def _twin(bench: Bench, configuration: str) -> Network:
+def _twin(bench: ContourBench, configuration: str) -> CinnEnsemble:
     model = Cinn(**ARCHITECTURE | {"members": 1}).to(bench.network.device)
     held_out = bench.simulator.examples(256, 8, np.random.default_rng(TEST_SEED + 1))
 
@@ -47,4 +47,4 @@ def _twin(bench: Bench, configuration: str) -> Network:
 
     recipe, steps = RECIPES[configuration], bench.sizes.twin_steps
     fit_model(model, bench.simulator, held_out, recipe, steps, 0, progress=count)
-    return Network(model)
+    return CinnEnsemble(model)

@@ -3,21 +3,22 @@
 import numpy as np
 
 from engine.campaign import Campaign
-from engine.eos.priors import find_prior
-from engine.errors import NoAnswerError
-from engine.inference.draws import Draws, draw
-from engine.inference.ensemble import NS_UNO_N_FM3
+from engine.core.errors import NoAnswerError
+from engine.core.units import Floats
+from engine.draws.draws import Draws
+from engine.draws.grids import NS_UNO_N_FM3
+from engine.draws.quantities import DENSITY, PRESSURE
+from engine.draws.weighted import MIN_ESS
 from engine.inference.exact import exact_posterior
-from engine.inference.posterior import MIN_ESS
-from engine.inference.quantities import DENSITY, PRESSURE
 from engine.neural.ns_uno.examples import any_campaigns
 from engine.neural.ns_uno.nodes import NODES_FM3, log_p_at_nodes, solve_nodes
 from engine.neural.ns_uno.posterior import band_error, network_posterior, pressure_band
-from engine.observations import mocks
-from engine.units import Floats
+from engine.priors.families import find_family
+from engine.priors.sampling import draw
+from engine.report.charts import Chart, Role, Series, Study, TextTable
+from engine.simulation import mocks
 from engine.validation.ns_uno import coverage
 from engine.validation.ns_uno.trials import METHODS, Bench, Pair, blind_campaigns, percent
-from engine.validation.results import Chart, Role, Series, Study, Table
 
 _PAPER_RESIDUALS = {"gp": "7.28%", "polytrope": "11.86%"}
 _KINDS = {"realistic": "1–8 realistic", "narrow": "5–40 narrow", "any": "Whole range"}
@@ -63,7 +64,7 @@ def today_study(bench: Bench) -> Study:
         "distance of the 5, 50 and 95% curves of log p from the exact ones, in units of the exact "
         "90% width.",
         charts=charts,
-        tables=[Table(header=header, rows=rows)],
+        tables=[TextTable(header=header, rows=rows)],
         scores=scores,
     )
 
@@ -96,7 +97,7 @@ def error_study(bench: Bench, count: int, draws: int) -> Study:
         f"{draws:,} draws of each method, whose sampling noise is included. The whole range is all "
         f"that the network accepts, up to 100 stars. {unjudged} campaigns are left out, because "
         f"the library holds under {MIN_ESS} effective draws for them.",
-        tables=[Table(header=["Prior", *_KINDS.values(), "Draws dropped"], rows=rows)],
+        tables=[TextTable(header=["Prior", *_KINDS.values(), "Draws dropped"], rows=rows)],
         scores=scores,
     )
 
@@ -133,7 +134,7 @@ def paper_studies(bench: Bench, count: int) -> list[Study]:
             "the highest central density observed. Our priors and mock data differ from the "
             "paper's, whose clouds are centred on the true star, so the fair yardstick is exact.",
             charts=[_residual_chart(*item) for item in pairs.items()],
-            tables=[Table(header=header, rows=rows)],
+            tables=[TextTable(header=header, rows=rows)],
             scores=scores,
         ),
         Study(
@@ -164,18 +165,16 @@ def rebuilding_errors(prior: str, count: int, seed: int) -> Floats:
     """|change| in (R1.4, Mmax) of each prior draw that is rebuilt from its nodes; inf if lost."""
 
     def numbers(batch: Draws) -> Floats:
-        curves, every = batch.curves, np.arange(len(batch.ticket))
-        radius_km = curves.first_at(curves.radius_km, np.full(len(every), 1.4), every)
-        return np.column_stack([radius_km, curves.mass_msun[curves.heaviest()]])
+        return np.column_stack([batch.at_mass("radius_km", 1.4, least_dense=True), batch.mmax_msun])
 
     def compare(batch: Draws) -> Floats:
         log_p = log_p_at_nodes(batch.tables) + 1e-9 * np.arange(len(NODES_FM3))  # tilts a plateau
-        rebuilt, rows = solve_nodes(log_p, prior, batch.ticket)
+        rebuilt, rows = solve_nodes(log_p, prior, batch.uniform)
         errors = np.full((len(log_p), 2), np.inf)
         errors[rows] = abs(numbers(rebuilt) - numbers(batch)[rows])
         return errors
 
-    return np.concatenate(draw(find_prior(prior), count, seed, compare))
+    return np.concatenate(draw(find_family(prior), count, seed, compare))
 
 
 def nodes_study(bench: Bench) -> Study:
@@ -193,6 +192,6 @@ def nodes_study(bench: Bench) -> Study:
         title="From nodes to a curve",
         caption=f"{bench.eos:,} draws of each prior, reduced to the pressure at the "
         f"{len(NODES_FM3)} nodes, rebuilt and solved again. A dropped draw counts as a miss.",
-        tables=[Table(header=header, rows=rows)],
+        tables=[TextTable(header=header, rows=rows)],
         scores=scores,
     )

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from engine.inference.ensemble import NS_UNO_N_FM3
-from engine.inference.quantities import DENSITY
-from engine.observations.mocks import Clouds
-from engine.units import Floats
+from engine.core.units import Floats
+from engine.draws.grids import NS_UNO_N_FM3
+from engine.draws.quantities import DENSITY
+from engine.report.charts import Chart, Series, Study, TextTable
+from engine.simulation.clouds import Clouds
 from engine.validation import calibration
 from engine.validation.calibration import LEVELS
 from engine.validation.ns_uno.trials import METHODS, Bench, Pair, blind_campaigns, percent
-from engine.validation.results import Chart, Series, Study, Table
 
 DRAWS = 48
 _BINS = 16
@@ -62,7 +62,7 @@ def calibration_studies(bench: Bench, count: int) -> list[Study]:
     ]
 
 
-def calibration_table(pairs: dict[str, Pair]) -> tuple[Table, dict[str, float]]:
+def calibration_table(pairs: dict[str, Pair]) -> tuple[TextTable, dict[str, float]]:
     rows = []
     scores: dict[str, float] = {}
     for prior, pair in pairs.items():
@@ -77,7 +77,7 @@ def calibration_table(pairs: dict[str, Pair]) -> tuple[Table, dict[str, float]]:
             rows.append([f"{prior}, {label}", *map(percent, found.values())])
             scores |= {f"{prior}.{role}.{key}": float(x) for key, x in found.items()}
     header = ["", "CCE, mean", "CCE, worst density", "Inside the 90% band", "TARP, largest gap"]
-    return Table(header=header, rows=rows), scores
+    return TextTable(header=header, rows=rows), scores
 
 
 def _lines(x: Floats, values: list[Floats]) -> list[Series]:

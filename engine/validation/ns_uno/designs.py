@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from engine.core.units import Floats, Ints
 from engine.neural.ns_uno.nodes import PAPER_NODES
-from engine.observations import mocks
-from engine.units import Floats, Ints
+from engine.report.charts import Chart, Series, Study, TextTable
+from engine.simulation import mocks
 from engine.validation.ns_uno.accuracy import band_series, pressure_chart
 from engine.validation.ns_uno.trials import METHODS, Bench, Cases, Pair, percent
-from engine.validation.results import Chart, Series, Study, Table
 
 WINDOWS_MSUN = [(1.0, 1.4), (1.4, 1.8), (1.0, 1.8), (1.8, None), (1.4, None), (1.0, None)]
 NUMBERS = (5, 10, 20, 40, 50, 100)
@@ -88,7 +88,7 @@ def mass_range_study(bench: Bench, count: int) -> Study:
         caption=f"One unseen {prior} EoS observed in three ways, and the averages over {count} of "
         f"them. The narrowest band comes from stars {min(widths, key=widths.__getitem__)}.",
         charts=charts,
-        tables=[Table(header=header, rows=rows)],
+        tables=[TextTable(header=header, rows=rows)],
     )
 
 
@@ -120,7 +120,7 @@ def number_study(bench: Bench, count: int) -> Study:
                 )
             )
             rows = [[name, *map(percent, row)] for name, row in zip(names, grid, strict=True)]
-            tables.append(Table(title=title, header=["Masses (M☉)", *columns], rows=rows))
+            tables.append(TextTable(title=title, header=["Masses (M☉)", *columns], rows=rows))
     return Study(
         key="number_range",
         title="Number and range",
@@ -156,5 +156,5 @@ def wider_errors_study(bench: Bench, count: int) -> Study:
         caption=f"The log posterior density of the true EoS as the errors of ten narrow stars "
         f"grow: median and quartiles of its change, over {count:,} unseen EoS of each prior.",
         charts=[Chart(title=label, x_label="Scale of the errors", y_label=label, series=series)],
-        tables=[Table(header=["Prior", *(f"× {scale:g}" for scale in SCALES)], rows=rows)],
+        tables=[TextTable(header=["Prior", *(f"× {scale:g}" for scale in SCALES)], rows=rows)],
     )

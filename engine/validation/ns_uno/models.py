@@ -7,20 +7,21 @@ import numpy as np
 from scipy.stats import spearmanr
 
 from engine.campaign import Campaign
+from engine.core.units import Bools, Floats
+from engine.draws.draws import Draws
+from engine.draws.grids import NS_UNO_N_FM3
+from engine.draws.quantities import DENSITY
+from engine.draws.weighted import MIN_ESS
 from engine.eos.named import NAMED, named_eos
-from engine.inference.ensemble import NS_UNO_N_FM3
 from engine.inference.library import library
-from engine.inference.posterior import MIN_ESS
-from engine.inference.quantities import DENSITY
 from engine.neural.ns_uno.nodes import PAPER_NODES, log_p_at_nodes
 from engine.neural.ns_uno.posterior import PAPER_COLUMNS, clouds_of, split_observations
-from engine.observations import mocks
-from engine.observations.observation import log_likelihood
+from engine.observations.likelihood import FLAT
+from engine.report.charts import Chart, Series, Study, TextTable
+from engine.simulation import mocks
 from engine.stars.curves import Curves
 from engine.stars.solve import SINGLE, solve_tables
-from engine.units import Bools, Floats
-from engine.validation.ns_uno.trials import Bench, Cases, Outcomes, percent
-from engine.validation.results import Chart, Series, Study, Table
+from engine.validation.ns_uno.trials import Bench, Cases, Scores, percent
 
 _STARS, _DRAWS, _ESS = 10, 400, 300
 
@@ -44,14 +45,14 @@ def _models() -> _Models:
 
 def _inside_range(prior: str) -> Bools:
     """Whether each model's stable stars keep between the extremes of the prior's library."""
-    models, draws = _models(), library(prior).ensemble.log_p_at_n
+    models, draws = _models(), library(prior).draws.log_p_at_n
     low, high = draws.min(axis=0)[PAPER_COLUMNS], draws.max(axis=0)[PAPER_COLUMNS]
     log_p = models.log_p[:, PAPER_NODES]
     unstable = models.curves.n_fm3[models.curves.heaviest(), None] < NS_UNO_N_FM3
     return ((low <= log_p) & (log_p <= high) | unstable).all(axis=1)
 
 
-def _share_inside(outcomes: Outcomes, chosen: Bools, level: float) -> float:
+def _share_inside(outcomes: Scores, chosen: Bools, level: float) -> float:
     inside = abs(2 * outcomes.ranks - 1) < level
     return float(inside[outcomes.cases.probed & chosen[:, None]].mean())
 
@@ -79,7 +80,7 @@ def unseen_models_study(bench: Bench, repeats: int) -> Study:
             y = 100 * np.median(pair[0].residuals()[own], axis=0)
             series.append(Series(label=name, x=NS_UNO_N_FM3, y=y))
         header = ["Model", "In range", "In 90%", "exact", "In 99%", "exact", "Residual", "exact"]
-        tables.append(Table(title=prior, header=header, rows=rows))
+        tables.append(TextTable(title=prior, header=header, rows=rows))
         charts.append(
             Chart(title=prior, x_label=DENSITY.label, y_label="Residual (%)", series=series)
         )
@@ -100,7 +101,7 @@ def unseen_models_study(bench: Bench, repeats: int) -> Study:
         f"library; the summary takes those, where exact has {MIN_ESS} effective draws. Four "
         "polytrope fits stand in for the paper's BMPF models.",
         charts=charts,
-        tables=[Table(header=header, rows=summary), *tables],
+        tables=[TextTable(header=header, rows=summary), *tables],
         scores=scores,
     )
 
@@ -119,7 +120,7 @@ def ranking_study(bench: Bench) -> Study:
         for seen in (stars, [])
     )
     exact = np.sum(
-        [log_likelihood(s.measurement, models.curves, models.mmax_msun, False) for s in stars],
+        [FLAT.log_likelihood(s.likelihood, Draws(models.curves)) for s in stars],
         axis=0,
     )
     columns = [x - x.max() for x in (posterior, posterior - before, exact)]
@@ -139,6 +140,6 @@ def ranking_study(bench: Bench) -> Study:
         f"model is. Its rank correlation with the exact likelihood is {agreement[0]:.2f}, and "
         f"{agreement[1]:.2f} once the network's own prior is divided out. To compare models, use "
         "the likelihood.",
-        tables=[Table(header=header, rows=rows)],
+        tables=[TextTable(header=header, rows=rows)],
         scores={"posterior": agreement[0], "ratio": agreement[1]},
     )

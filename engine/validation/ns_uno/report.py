@@ -6,13 +6,15 @@ from pathlib import Path
 
 from engine.eos.named import NAMED
 from engine.neural.ns_uno.network import NAME, load_network
+from engine.report.charts import Study
 from engine.validation.ns_uno import accuracy, coverage, designs, models
 from engine.validation.ns_uno.trials import Bench
-from engine.validation.results import Size, Study, Suite, Tally
+from engine.validation.results import Size
+from engine.validation.suite import Suite, Tally
 
 
 @dataclass(frozen=True)
-class Effort:
+class Budget:
     """Unseen EoS a prior, and cases for each study."""
 
     eos: int
@@ -32,36 +34,36 @@ class Effort:
         return len(bench.priors) * each_prior + cells * self.cell + ranges + 1
 
 
-EFFORTS = {
-    "quick": Effort(4000, calibration=200, error=6, error_draws=1000, paper=40, cell=8, repeats=2),
-    "full": Effort(
+BUDGETS = {
+    "quick": Budget(4000, calibration=200, error=6, error_draws=1000, paper=40, cell=8, repeats=2),
+    "full": Budget(
         20_000, calibration=4000, error=50, error_draws=1500, paper=600, cell=30, repeats=40
     ),
 }
 
 
-Part = Callable[[Bench, Effort], Sequence[Study]]
+Part = Callable[[Bench, Budget], Sequence[Study]]
 PARTS: tuple[Part, ...] = (
-    lambda bench, effort: [accuracy.today_study(bench)],
-    lambda bench, effort: [accuracy.error_study(bench, effort.error, effort.error_draws)],
-    lambda bench, effort: coverage.calibration_studies(bench, effort.calibration),
-    lambda bench, effort: accuracy.paper_studies(bench, effort.paper),
-    lambda bench, effort: [designs.reconstruction_study(bench)],
-    lambda bench, effort: [designs.mass_range_study(bench, effort.cell)],
-    lambda bench, effort: [designs.number_study(bench, effort.cell)],
-    lambda bench, effort: [models.unseen_models_study(bench, effort.repeats)],
-    lambda bench, effort: [designs.wider_errors_study(bench, effort.paper)],
-    lambda bench, effort: [models.ranking_study(bench)],
-    lambda bench, effort: [accuracy.nodes_study(bench)],
+    lambda bench, budget: [accuracy.today_study(bench)],
+    lambda bench, budget: [accuracy.error_study(bench, budget.error, budget.error_draws)],
+    lambda bench, budget: coverage.calibration_studies(bench, budget.calibration),
+    lambda bench, budget: accuracy.paper_studies(bench, budget.paper),
+    lambda bench, budget: [designs.reconstruction_study(bench)],
+    lambda bench, budget: [designs.mass_range_study(bench, budget.cell)],
+    lambda bench, budget: [designs.number_study(bench, budget.cell)],
+    lambda bench, budget: [models.unseen_models_study(bench, budget.repeats)],
+    lambda bench, budget: [designs.wider_errors_study(bench, budget.paper)],
+    lambda bench, budget: [models.ranking_study(bench)],
+    lambda bench, budget: [accuracy.nodes_study(bench)],
 )
 
 
 def studies(size: Size, weights: Path | None, parts: Iterable[int], tally: Tally) -> list[Study]:
     """Some of `PARTS`. Each has its own random numbers, so none depends on the others."""
-    effort = EFFORTS[size]
-    bench = Bench(load_network(weights)[0], effort.eos, tally)
-    tally.total = effort.units(bench)
-    return [study for part in parts for study in PARTS[part](bench, effort)]
+    budget = BUDGETS[size]
+    bench = Bench(load_network(weights)[0], budget.eos, tally)
+    tally.total = budget.units(bench)
+    return [study for part in parts for study in PARTS[part](bench, budget)]
 
 
 run = Suite(NAME, "NS-UNO", studies, len(PARTS)).run

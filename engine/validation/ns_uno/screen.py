@@ -6,17 +6,18 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from engine.campaign import Campaign
-from engine.errors import InputError, NoAnswerError
-from engine.inference.draws import Progress
+from engine.core.errors import InputError, NoAnswerError
+from engine.core.tasks import Progress
 from engine.neural.ns_uno import limits
 from engine.neural.ns_uno.posterior import clouds_of, shipped_network, split_observations
 from engine.observations.data import Grid
-from engine.observations.kinds import GaussianStar, GriddedStar, TabulatedStar
+from engine.observations.kinds import GaussianStar, MassRadius, TabulatedStar
+from engine.report.charts import Study
 from engine.validation import calibration
 from engine.validation.ns_uno import coverage
 from engine.validation.ns_uno.trials import Bench, Cases, percent
 from engine.validation.referee import Star
-from engine.validation.results import Study, Tally
+from engine.validation.suite import Tally
 
 MOCKS = (20, 5000)
 
@@ -28,7 +29,7 @@ class _Lookalikes(Cases):
     The exact method reads those, and not the patches that the network reads.
     """
 
-    originals: tuple[GaussianStar | GriddedStar, ...] = ()
+    originals: tuple[MassRadius, ...] = ()
     radius_km: tuple[float, ...] = ()
 
     def stars(self, case: int) -> list[Star]:
@@ -36,10 +37,10 @@ class _Lookalikes(Cases):
         return [[(1.0, _moved(*each))] for each in zip(self.originals, shifts, strict=True)]
 
 
-def _moved(star: GaussianStar | GriddedStar, by_km: float) -> GaussianStar | GriddedStar:
+def _moved(star: MassRadius, by_km: float) -> MassRadius:
     if isinstance(star, GaussianStar):
         return replace(star, radius_km=star.radius_km + by_km)
-    return TabulatedStar(Grid(star.grid.mass_msun, star.grid.radius_km + by_km, star.likelihood))
+    return TabulatedStar(Grid(star.grid.mass_msun, star.grid.radius_km + by_km, star.values))
 
 
 def campaign_coverage(
@@ -54,14 +55,16 @@ def campaign_coverage(
     """
     if not MOCKS[0] <= mocks <= MOCKS[1]:
         raise InputError(f"mocks = {mocks!r}: expected {MOCKS[0]} to {MOCKS[1]:,}")
-    stars, prior = split_observations(campaign)[0], campaign.prior
+    stars, prior = split_observations(campaign)[0], str(campaign.prior)
+    if prior not in shipped_network().architecture.priors:
+        raise NoAnswerError(f"NS-UNO is not trained for the {prior} prior.", ("settings",))
     clouds = clouds_of(stars)
     limits.check_range(stars, clouds, prior)
     bench = Bench(shipped_network(), 20_000, Tally(2 * mocks, progress, cancel))
     seen = bench.blind(prior, clouds.take(np.zeros(mocks, int)), bench.generator("screen"))
     if len(seen) < mocks:
         raise NoAnswerError(f"Too few EoS of the {prior} prior hold stars this heavy to test on.")
-    originals = tuple(star.measurement.components[0] for star in stars)
+    originals = tuple(star.likelihood.components[0] for star in stars)
     radius_km = tuple(clouds.moments()[0][:, 1])
     cases = _Lookalikes(prior, seen.mocks, seen.log_p, originals=originals, radius_km=radius_km)
     pair = bench.by_both(cases, coverage.DRAWS)

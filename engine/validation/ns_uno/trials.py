@@ -5,22 +5,24 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from engine.inference.draws import MIN_MMAX_MSUN
-from engine.inference.ensemble import NS_UNO_N_FM3
+from engine.core.marginals import Marginals
+from engine.core.statistics import effective_size
+from engine.core.threads import blocks
+from engine.core.units import Bools, Floats, Ints
+from engine.draws.grids import NS_UNO_N_FM3
 from engine.inference.library import library
-from engine.inference.marginals import Marginals
 from engine.neural.ns_uno.examples import TEST_SEED, Truths
 from engine.neural.ns_uno.network import Network
 from engine.neural.ns_uno.nodes import PAPER_NODES, least_mmax_msun, log_p_at_nodes, solve_nodes
 from engine.neural.ns_uno.posterior import BAND, PAPER_COLUMNS
-from engine.observations import mocks
-from engine.observations.mocks import Clouds, Mocks
-from engine.observations.weighted import effective_size
-from engine.parallel import blocks
-from engine.units import Bools, Floats, Ints
+from engine.priors.family import MIN_MMAX_MSUN
+from engine.report.charts import Role
+from engine.simulation import mocks
+from engine.simulation.clouds import Clouds
+from engine.simulation.mocks import Mocks
 from engine.validation.calibration import joint_rank, rank
 from engine.validation.referee import Star, exact_weights
-from engine.validation.results import Role, Tally
+from engine.validation.suite import Tally
 
 PAPER_MIN_MMAX_MSUN = 2.0
 _DRAWS_AT_ONCE = 4000
@@ -49,7 +51,7 @@ class Cases:
 
 
 @dataclass(frozen=True)
-class Outcomes:
+class Scores:
     """One method's `band` (case, 3, density), `ranks` (case, density), TARP ranks and ESS."""
 
     cases: Cases
@@ -64,7 +66,7 @@ class Outcomes:
         return np.where(self.cases.probed, found, np.nan) if filtered else found
 
 
-Pair = tuple[Outcomes, Outcomes]
+Pair = tuple[Scores, Scores]
 """The network's outcomes and the exact method's, on the same cases."""
 METHODS: tuple[tuple[str, Role], ...] = (("NS-UNO", "network"), ("exact", "exact"))
 
@@ -115,13 +117,13 @@ class Bench:
         seen = mocks.observe_at(clouds, truths.curves, draws, mass_msun, generator)
         return Cases(prior, seen, truths.log_p[seen.draw][:, PAPER_NODES], PAPER_MIN_MMAX_MSUN)
 
-    def by_network(self, cases: Cases, draws: int) -> Outcomes:
+    def by_network(self, cases: Cases, draws: int) -> Scores:
         """From `draws` draws a case, solved and filtered as they are for a user."""
         return self._score(cases, self._network_draws(cases, draws))
 
-    def by_exact(self, cases: Cases, ess: float) -> Outcomes:
+    def by_exact(self, cases: Cases, ess: float) -> Scores:
         """From as much of the library as gives `ess` effective draws, or else all of it."""
-        ensemble, generator = library(cases.prior).ensemble, self.generator("exact")
+        ensemble, generator = library(cases.prior).draws, self.generator("exact")
 
         def each(case: int) -> tuple[Floats, Floats]:
             stars = cases.stars(case)
@@ -147,7 +149,7 @@ class Bench:
                     values = nodes[case * count : (case + 1) * count, PAPER_NODES]
                 yield values, np.ones(len(values))
 
-    def _score(self, cases: Cases, posteriors: Iterable[tuple[Floats, Floats]]) -> Outcomes:
+    def _score(self, cases: Cases, posteriors: Iterable[tuple[Floats, Floats]]) -> Scores:
         generator, prior = self.generator("ranks"), self.truths(cases.prior).log_p[:, PAPER_NODES]
         # TARP's reference points are prior draws, and distances are in units of the prior's width.
         scale = prior.std(axis=0)
@@ -159,7 +161,7 @@ class Bench:
             joint = joint_rank(values / scale, weight, truth / scale, point, generator)
             rows.append((marginals.quantiles(BAND), ranks, joint, effective_size(weight)))
             self.tally.add()
-        return Outcomes(cases, *map(np.array, zip(*rows, strict=True)))
+        return Scores(cases, *map(np.array, zip(*rows, strict=True)))
 
 
 def blind_campaigns(count: int, realistic: bool, generator: np.random.Generator) -> Clouds:

@@ -1,0 +1,1 @@
+"""What keeps the page running: components, turns, workers and memory."""

@@ -1,0 +1,181 @@
+"""Computing off the event loop that every user shares, and dropping what has gone stale."""
+
+import asyncio
+import logging
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import nullcontext
+from functools import partial
+from typing import Any, TypeVar
+
+from bokeh.document import Document
+from markupsafe import Markup
+
+from dashboard.runtime.html import Html, button
+from dashboard.runtime.turns import next_turn
+from engine.core.errors import Cancelled, EoscopeError
+from engine.core.tasks import pausing
+
+T = TypeVar("T")
+_log = logging.getLogger(__name__)
+_LIVE = ThreadPoolExecutor(4, thread_name_prefix="live")
+# A few at once, so that a short one need not wait for a long one; each holds much memory.
+_LONG = ThreadPoolExecutor(3, thread_name_prefix="long")
+_PROGRESS_EVERY_S = 0.2
+_LONGEST_WAIT_S = 0.3
+_BACKLOG, _BACKLOG_WAIT_S = 2, 3
+_live_jobs: set[Future[None]] = set()
+_long_jobs: set["Job"] = set()
+_live_changed = threading.Condition()
+
+
+def _give_way() -> None:
+    """A long job waits for live updates at each of its checkpoints.
+
+    The more long jobs run, the longer each waits, so that together they take no more than one.
+    While live updates are queueing, they all but stop.
+    """
+    with _live_changed:
+        _live_changed.wait_for(lambda: not _live_jobs, _LONGEST_WAIT_S * len(_long_jobs))
+        _live_changed.wait_for(lambda: len(_live_jobs) < _BACKLOG, _BACKLOG_WAIT_S)
+
+
+def _live_done(future: Future[None]) -> None:
+    with _live_changed:
+        _live_jobs.discard(future)
+        _live_changed.notify_all()
+
+
+class Job:
+    """What a piece of work is handed: `progress` to call, and `cancel` to heed."""
+
+    def __init__(self, report: Callable[[float], None]) -> None:
+        self.cancel = threading.Event()
+        self._report, self._reported = report, 0.0
+
+    def progress(self, done: int, total: int) -> None:
+        if time.monotonic() - self._reported > _PROGRESS_EVERY_S:
+            self._reported = time.monotonic()
+            self._report(done / max(total, 1))
+
+
+class Runner:
+    """Runs one piece of work at a time for one tab. Of those waiting, only the newest runs.
+
+    A live runner shows every result, so that a drag keeps painting. A `long` one cancels the work
+    that a newer piece replaces. `status` shows progress and any failure.
+    """
+
+    def __init__(self, doc: Document, long: bool = False) -> None:
+        self.status = Html(on_action=lambda action: self.cancel())
+        self._doc, self._long, self._loop = doc, long, asyncio.get_running_loop()
+        self._running: Job | None = None
+        self._waiting: Callable[[], None] | None = None
+        self._closed = self._was_open = False
+
+    def submit(
+        self,
+        work: Callable[[Job], T],
+        show: Callable[[T], Any],
+        label: str = "Working",
+        fail: Callable[[Exception], None] | None = None,
+    ) -> None:
+        """`work` runs in a thread; `show` or `fail` then runs with the page locked."""
+        if self._long:
+            self._abandoned()
+            self.cancel()
+            self._show_progress(f"{label}: waiting its turn", None)
+        self._waiting = partial(self._start, work, show, label, fail or self._show_error)
+        self._next()
+
+    def cancel(self) -> None:
+        self._waiting = None
+        if self._running:
+            self._running.cancel.set()
+        self.status.put("")
+
+    def close(self) -> None:
+        self._closed, self._waiting = True, None
+        if self._running:
+            self._running.cancel.set()
+
+    def _next(self) -> None:
+        if self._waiting and not self._running:
+            start, self._waiting = self._waiting, None
+            start()
+
+    def _start(
+        self,
+        work: Callable[[Job], T],
+        show: Callable[[T], Any],
+        label: str,
+        fail: Callable[[Exception], None],
+    ) -> None:
+        def report(fraction: float | None) -> None:
+            if self._long and self._abandoned():
+                job.cancel.set()
+            self._later(
+                lambda: None if job.cancel.is_set() else self._show_progress(label, fraction)
+            )
+
+        def run() -> None:
+            outcome: Callable[[], Any] | None = None
+            try:
+                if not job.cancel.is_set():
+                    if self._long:
+                        _long_jobs.add(job)
+                        report(None)
+                    with pausing(_give_way) if self._long else nullcontext():
+                        outcome = partial(show, work(job))
+            except Cancelled:
+                pass
+            except Exception as error:
+                if not isinstance(error, EoscopeError):
+                    _log.exception("%s failed", label)
+                outcome = partial(fail, error)
+            _long_jobs.discard(job)
+            self._later(partial(finish, outcome))
+
+        def finish(outcome: Callable[[], Any] | None) -> None:
+            self._running = None
+            self._next()
+            if outcome and not job.cancel.is_set():
+                self.status.put("")
+                outcome()
+
+        self._running = job = Job(report)
+        if self._long:
+            _LONG.submit(run)
+        else:
+            _live_jobs.add(future := _LIVE.submit(run))
+            future.add_done_callback(_live_done)
+
+    def _abandoned(self) -> bool:
+        """Whether the tab has closed. Bokeh itself takes half a minute to say so."""
+        session = getattr(self._doc.session_context, "session", None)
+        self._was_open |= bool(session and session.connection_count)
+        return self._was_open and not (session and session.connection_count)
+
+    def _later(self, callback: Callable[[], Any]) -> None:
+        if not self._closed:
+            # By way of the loop's thread: a callback added while that holds events can be lost.
+            self._loop.call_soon_threadsafe(next_turn, callback, self._doc)
+
+    def _show_progress(self, label: str, fraction: float | None) -> None:
+        value = "" if fraction is None else Markup(' value="{:.3f}"').format(fraction)
+        cancel = button("Cancel") if self._long else ""
+        row = Markup('<div class="busy" role="status">{}<progress{}></progress>{}</div>')
+        self.status.put(row.format(label, value, cancel))
+
+    def _show_error(self, error: Exception) -> None:
+        self.status.put(
+            Markup('<div class="alert" role="alert">{}</div>').format(message_of(error))
+        )
+
+
+def message_of(error: Exception) -> str:
+    if isinstance(error, EoscopeError):
+        return str(error)
+    return f"Something went wrong ({type(error).__name__}). The server's log has the details."

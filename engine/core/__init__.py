@@ -1,0 +1,1 @@
+"""What every room needs: units, errors, tasks, threads, caches and statistics."""

@@ -1,0 +1,3 @@
+"""Solved EoS, and the named quantities of each."""
+
+from engine.draws import quantities  # noqa: F401 - registers ours

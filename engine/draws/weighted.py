@@ -1,0 +1,148 @@
+"""Weighted draws, and the bands and quantiles that follow from them."""
+
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass, field, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from engine.core.errors import InputError
+from engine.core.marginals import Marginals, SortedMarginals
+from engine.core.statistics import FRACTIONS, effective_size, interval_fractions
+from engine.core.tables import DataTable, Displayed
+from engine.core.threads import thread_map
+from engine.core.units import Floats, Ints
+from engine.draws.draws import Draws
+from engine.draws.grids import GRID_EPS_MEV_FM3
+from engine.draws.quantities import RELATIONS, SUMMARIES, find_relation
+
+MIN_ESS = 200
+# Bands come from about this many draws: their sampling error is then under 1% of a band's width.
+BAND_DRAWS = 12_000
+# A band stops where fewer than this share of the EoS still have a value.
+_MIN_SUPPORT = 0.05
+
+
+@dataclass(frozen=True, repr=False)
+class Band(Displayed):
+    """An equal-tailed credible band of y(x); NaN where too few EoS have a value."""
+
+    x: Floats
+    low: Floats
+    median: Floats
+    high: Floats
+    level: float
+
+    def headline(self) -> str:
+        return f"{100 * self.level:g}% at {len(self.x)} points from {self.x[0]:g} to {self.x[-1]:g}"
+
+    def table(self) -> DataTable:
+        return DataTable.of(x=self.x, low=self.low, median=self.median, high=self.high)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class WeightedDraws:
+    """The `rows` of an `ensemble`, in rising order, with positive `weights` that sum to 1.
+
+    `ess` is the effective sample size, which thinning does not change. `efficiency` is its ratio
+    to that of the weights: 1 for independent draws, and less for those of a refinement. `chance`
+    is each draw's chance to have survived thinning.
+    """
+
+    ensemble: Draws
+    rows: Ints
+    weights: Floats
+    ess: float
+    _: KW_ONLY
+    efficiency: float = 1.0
+    chance: Floats | None = None
+    _marginals: dict[object, Marginals] = field(default_factory=dict, init=False)
+
+    @cached_property
+    def draws(self) -> Draws:
+        """The EoS that `weights` belong to."""
+        return self.ensemble.take(self.rows)
+
+    def thinned(self, count: int, keep_tails: bool = False) -> Self:
+        """An unbiased subset of at most about `count` draws.
+
+        A draw's chance to stay goes as its weight; with `keep_tails` as the root of that, which
+        keeps the draws that a further star may single out.
+        """
+        if len(self.rows) <= 1.1 * count:
+            return self
+        chance = np.sqrt(self.weights) if keep_tails else self.weights
+        chance = np.minimum(chance * (count / chance.sum()), 1)
+        overall = chance if self.chance is None else chance * self.chance
+        kept = np.flatnonzero(overall > self.ensemble.uniform.take(self.rows))
+        weights = self.weights[kept] / chance[kept]
+        weights /= weights.sum()
+        return replace(self, rows=self.rows[kept], weights=weights, chance=overall[kept])
+
+    @cached_property
+    def _thinned(self) -> "WeightedDraws":
+        few = self.thinned(BAND_DRAWS)
+        return WeightedDraws(few.ensemble, few.rows, few.weights, few.ess)
+
+    def quantiles(self, relation: str, fractions: Sequence[float]) -> Floats:
+        """(fraction, point) on the relation's grid. A star's values are given that it exists."""
+        values = self._trusted(self._marginals_of(relation), fractions)
+        return np.exp(values) if find_relation(relation).y.log else values
+
+    def band(self, relation: str, level: float = 0.9) -> Band:
+        """`relation` is "radius", "lambda", "pressure", "pressure_energy" or "cs2", or the key of
+        any quantity that is a function."""
+        values = self.quantiles(relation, interval_fractions(checked_level(level)))
+        values[:, self._marginals_of(relation).weight < _MIN_SUPPORT] = np.nan
+        return Band(find_relation(relation).grid, values[0], values[1], values[2], level)
+
+    def bands(self, level: float = 0.9) -> dict[str, Band]:
+        """The five usual bands, computed side by side."""
+        if missing := [name for name, each in RELATIONS.items() if each not in self._marginals]:
+            self._thinned.draws  # noqa: B018 - once, and not in every thread
+            list(thread_map(self._marginals_of, missing))
+        return {relation: self.band(relation, level) for relation in RELATIONS}
+
+    def sound_speed_by_energy(self, level: float = 0.9) -> Band:
+        """cs^2(eps), from the slope of each draw's p(eps)."""
+        few, eps = self._thinned, GRID_EPS_MEV_FM3
+        cs2 = np.diff(np.exp(few.draws.gather("log_p_at_eps"))) / np.diff(eps).astype(np.float32)
+        values = Marginals.of(cs2, few.weights).quantiles(interval_fractions(checked_level(level)))
+        return Band(np.sqrt(eps[1:] * eps[:-1]), values[0], values[1], values[2], level)
+
+    def quantiles_of(
+        self, key: str, at: float | None = None, fractions: Sequence[float] = FRACTIONS
+    ) -> Floats:
+        """Of a quantity or parameter, over the draws that have it; NaN if those are too few."""
+        few = self._thinned
+        values = (few.draws[key] if at is None else few.draws[key, at])[:, None]
+        if key not in SUMMARIES:
+            return self._trusted(SortedMarginals(values, few.weights), fractions)[:, 0]
+        log = SUMMARIES[key].log
+        marginals = Marginals.of(
+            (np.log(values) if log else values).astype(np.float32), few.weights
+        )
+        found = self._trusted(marginals, fractions)[:, 0]
+        return np.exp(found) if log else found
+
+    def _marginals_of(self, name: str) -> Marginals:
+        relation, few = find_relation(name), self._thinned
+        key = relation if relation.tabulated else relation.y
+        if key not in self._marginals:
+            make = Marginals.of if relation.tabulated else SortedMarginals
+            self._marginals[key] = make(relation.values(few.draws), few.weights)
+        return self._marginals[key]
+
+    def _trusted(self, marginals: Marginals, fractions: Sequence[float]) -> Floats:
+        values = marginals.quantiles(fractions)
+        # Thinning lowers the effective size of every column alike, so compare their ratio.
+        ess = marginals.effective_size * (self.ess / effective_size(self._thinned.weights))
+        values[:, ess < MIN_ESS * 0.999] = np.nan
+        return values
+
+
+def checked_level(level: float) -> float:
+    if not 0 < level < 1:
+        raise InputError(f"level = {level!r}: expected a fraction between 0 and 1, such as 0.9")
+    return level

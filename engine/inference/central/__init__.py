@@ -1,0 +1,1 @@
+"""The state at a star's centre."""

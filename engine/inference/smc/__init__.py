@@ -1,0 +1,1 @@
+"""Refinement by sequential Monte Carlo."""

@@ -1,0 +1,189 @@
+"""The result of a forecast."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from engine.campaign import Campaign
+from engine.core.statistics import FRACTIONS, named_quantiles
+from engine.core.tables import DataTable, Displayed, plain
+from engine.core.units import Bools, Floats
+from engine.planning.objectives import Objective
+
+# The data must favour the prior's EoS as a whole over the model by this factor. By Markov's
+# inequality, a true model is excluded in at most one case in as many.
+EXCLUDING_BAYES_FACTOR = 20
+
+
+@dataclass(frozen=True)
+class Exclusion:
+    """ln of the model's likelihood over the evidence: today, and (truth,) after the campaign."""
+
+    model: str
+    log_bayes_factor_now: float
+    log_bayes_factor: Floats = field(repr=False)
+
+    @property
+    def excluded_now(self) -> bool:
+        return self.log_bayes_factor_now < -math.log(EXCLUDING_BAYES_FACTOR)
+
+    @property
+    def chance(self) -> float:
+        found = self.log_bayes_factor[~np.isnan(self.log_bayes_factor)]
+        return float(np.mean(found < -math.log(EXCLUDING_BAYES_FACTOR)))
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "model": self.model,
+            "bayes_factor": EXCLUDING_BAYES_FACTOR,
+            "log_bayes_factor_now": self.log_bayes_factor_now,
+            "excluded_now": self.excluded_now,
+            "chance": self.chance,
+        }
+
+
+@dataclass(frozen=True, repr=False)
+class Forecast(Displayed):
+    """Arrays have one row a simulation, which is NaN if it had no trustworthy answer.
+
+    `truth` names the true EoS, or is None for draws from the posterior. `given_masses` is today's
+    posterior once the targets' masses are known, and `exists` today's chance that they all can be.
+    `widths` has a column for each of the `objectives`. `covered` has the same order, and says
+    whether the 90% interval holds the truth; for the band, at what share of its densities.
+    `information_bits` is the divergence of each posterior from the one without the new
+    measurements. The measured masses and radii are (simulation, target).
+    """
+
+    campaign: Campaign = field(repr=False)
+    truth: str | None
+    seed: int
+    objectives: tuple[Objective, ...]
+    now: tuple[float, ...]
+    given_masses: tuple[float, ...]
+    exists: float
+    widths: Floats = field(repr=False)
+    covered: Floats = field(repr=False)
+    information_bits: Floats = field(repr=False)
+    ess: Floats = field(repr=False)
+    refined: Bools = field(repr=False)
+    true_r14_km: Floats = field(repr=False)
+    true_mmax_msun: Floats = field(repr=False)
+    measured_mass_msun: Floats = field(repr=False)
+    measured_radius_km: Floats = field(repr=False)
+    sigma_radius_km: tuple[float, ...]
+    exclusion: Exclusion | None
+    seconds: float
+
+    def headline(self) -> str:
+        widths = zip(self.quantiles.items(), self.now, strict=True)
+        changes = ", ".join(f"{key} {now:.3g} → {after[2]:.3g}" for (key, after), now in widths)
+        return f"{len(self.campaign.target)} targets, {self.truths} simulations: {changes}"
+
+    @property
+    def keys(self) -> list[str]:
+        return [each.key() for each in self.objectives]
+
+    @property
+    def truths(self) -> int:
+        return len(self.ess)
+
+    @property
+    def answered(self) -> Bools:
+        return ~np.isnan(self.ess)
+
+    @property
+    def quantiles(self) -> dict[str, Floats]:
+        """Of each width over the simulations, at 5, 16, 50, 84 and 95%."""
+        found = np.quantile(self.widths[self.answered], FRACTIONS, axis=0)
+        return dict(zip(self.keys, found.T, strict=True))
+
+    @property
+    def coverage(self) -> dict[str, float]:
+        """How often the truth is recovered; NaN where a true EoS's table has no such value."""
+        keys = (f"{each.stem}_coverage90" for each in self.objectives)
+        return dict(zip(keys, self.covered[self.answered].mean(axis=0).tolist(), strict=True))
+
+    @property
+    def coverage_error(self) -> float:
+        """The sampling error of a coverage of 90%."""
+        return math.sqrt(0.9 * 0.1 / self.answered.sum())
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        notes = []
+        if lost := int((~self.answered).sum()):
+            notes.append(
+                f"{lost} of {self.truths} simulations have no trustworthy answer and are left out."
+            )
+        if self.truth is None and self.exists < 0.9:
+            notes.append(
+                f"The forecast takes it that all its targets exist; today that has a chance of "
+                f"{self.exists:.0%}. Part of the gain comes from their masses alone."
+            )
+        return tuple(notes)
+
+    def table(self) -> DataTable:
+        """The summary: one row a quantity."""
+        spread = np.transpose(list(self.quantiles.values()))
+        return DataTable.of(
+            quantity=self.keys,
+            now=self.now,
+            given_masses=self.given_masses,
+            **dict(zip(named_quantiles(spread), spread, strict=True)),
+            coverage90=list(self.coverage.values()),
+        )
+
+    def tables(self) -> dict[str, DataTable]:
+        number = np.arange(self.truths) + 1
+        model = {"log_bayes_factor": self.exclusion.log_bayes_factor} if self.exclusion else {}
+        simulations = DataTable.of(
+            simulation=number,
+            true_r14_km=self.true_r14_km,
+            true_mmax_msun=self.true_mmax_msun,
+            **dict(
+                zip(self.keys + list(self.coverage), [*self.widths.T, *self.covered.T], strict=True)
+            ),
+            information_bits=self.information_bits,
+            ess=self.ess,
+            refined=self.refined,
+            **model,
+        )
+        measurements = DataTable.of(
+            simulation=number[:, None],
+            target=[target.name for target in self.campaign.target],
+            mass_msun=self.measured_mass_msun,
+            radius_km=self.measured_radius_km,
+            sigma_radius_km=self.sigma_radius_km,
+        )
+        return {"summary": self.table(), "simulations": simulations, "measurements": measurements}
+
+    def to_dict(self) -> dict[str, Any]:
+        widths: dict[str, Any] = {}
+        for each, values, now in zip(
+            self.objectives, self.quantiles.values(), self.now, strict=True
+        ):
+            widths |= {each.key("width_now"): now, each.key(): named_quantiles(values)}
+        return {
+            **self.campaign.provenance,
+            "targets": [
+                target.model_dump(exclude_none=True)
+                | {"planned_sigma_radius_km": target.planned_sigma_radius_km}
+                for target in self.campaign.target
+            ],
+            "truths": self.truths,
+            "truth": self.truth,
+            "seed": self.seed,
+            "eps_mev_fm3": list(self.objectives[0].eps_mev_fm3),
+            **widths,
+            **{key: plain(value) for key, value in self.coverage.items()},
+            "coverage_error": self.coverage_error,
+            "given_masses": dict(zip(self.keys, self.given_masses, strict=True)),
+            "exists": self.exists,
+            "exclusion": self.exclusion.to_dict() if self.exclusion else None,
+            "refined": int(self.refined.sum()),
+            "unanswered": int((~self.answered).sum()),
+            "seconds": self.seconds,
+            "notes": list(self.notes),
+        }

@@ -1,0 +1,281 @@
+"""What a campaign's planned targets would teach, by simulating their measurement many times."""
+
+import math
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from engine.campaign import Campaign
+from engine.campaign.entries import Star, Target
+from engine.core.cluster import seeded_map
+from engine.core.errors import InputError, NoAnswerError
+from engine.core.statistics import generator_for
+from engine.core.tasks import Cancel, Progress, progress_within, stop_if, watched
+from engine.core.threads import blocks
+from engine.core.units import Floats, Ints
+from engine.draws.draws import Draws, draws_of
+from engine.eos.named import named_eos
+from engine.eos.tables import Eos
+from engine.inference.library import Library, sum_of
+from engine.inference.posterior import Posterior
+from engine.inference.smc.refinement import can_refine
+from engine.observations.kinds import PulsarMass
+from engine.observations.likelihood import Likelihood
+from engine.planning.forecast import trials as columns
+from engine.planning.forecast.deeper import deeper_look
+from engine.planning.forecast.results import Exclusion, Forecast
+from engine.planning.forecast.trials import Trials, quantities, refine_trial, weigh_trials
+from engine.planning.objectives import PAPER_EPS_MEV_FM3, Objective
+from engine.planning.starting import log_chance_of, starting_posterior
+from engine.simulation.measuring import Measured, measure, pick_truths
+from engine.stars.curves import Curves
+from engine.stars.single import Solution, solve_eos
+
+MOST_TRUTHS = 20_000
+MOST_TARGETS = 200
+_BLOCK = 100
+_FOCUS_WIDENING = 2.0
+_IMPOSSIBLE = -1e6
+
+
+def forecast(
+    campaign: Campaign,
+    truths: int = 200,
+    truth: Solution | Eos | str | None = None,
+    exclude: Solution | Eos | str | None = None,
+    seed: int = 0,
+    scheduler: str | None = None,
+    progress: Progress | None = None,
+    cancel: Cancel = None,
+    eps_mev_fm3: tuple[float, float] = PAPER_EPS_MEV_FM3,
+    objectives: Sequence[Objective | str] = (),
+) -> Forecast:
+    """Draw `truths` EoS from the posterior, given that the targets exist; measure; infer.
+
+    With `truth`, an EoS or a model's name, every simulation measures that one. `exclude` is a
+    model whose chance of being ruled out is wanted. `scheduler` is a Dask scheduler's address.
+    `eps_mev_fm3` is the range of the band. The widths of `objectives` are reported beside those
+    of the band, R1.4 and Mmax.
+    """
+    _check(campaign, truths)
+    started, report = time.perf_counter(), watched(progress, cancel)
+    model = None if exclude is None else _solved(exclude)
+    fixed = None if truth is None else _solved(truth)
+    present = {each.source: each for each in campaign.observed if each.source}
+    new = [target for target in campaign.target if target.source not in present]
+    if fixed:
+        _check_has_stars(fixed, new)
+    now = starting_posterior(campaign, progress, cancel)
+    aims = _reported(now, eps_mev_fm3, objectives)
+    widths_now = tuple(each.width(now) for each in aims)
+    given = _with_masses(campaign, new)
+    known = starting_posterior(given, progress, cancel)
+    # A deeper look takes the place of every entry for its source.
+    again = {target.source for target in campaign.target if target.source in present}
+    start = given.replace(observation=[e for e in given.observation if e.source not in again])
+
+    generator = generator_for(seed)
+    true_draws, values, own = _truths(known, fixed, aims, truths, generator)
+    sources = {source: observation.likelihood for source, observation in present.items()}
+    measured = _measure(campaign, sources, true_draws.curves, generator, cancel)
+    own = np.where(known.refined, -1, own)
+    trials = Trials(start, aims, measured, values, own)
+    found, refined = _infer(trials, fixed is not None, seed, scheduler, report, cancel)
+    if np.isnan(found[:, columns.ESS]).all():
+        problem = (
+            "has no EoS that fits" if can_refine(campaign) else "is a set with too few EoS for"
+        )
+        raise NoAnswerError(
+            f"No simulation has an answer: the {campaign.prior} prior {problem} the "
+            "simulated stars together with the present observations."
+        )
+    exclusion = None
+    if model:
+        before = _log_likelihood(model, campaign) - now.log_evidence
+        after = _log_likelihood(model, start) + _log_gain(model, trials, cancel)
+        exclusion = Exclusion(model.name, before, after - found[:, columns.LOG_EVIDENCE])
+    return Forecast(
+        campaign=campaign,
+        truth=fixed.name if fixed else None,
+        seed=seed,
+        objectives=aims,
+        now=widths_now,
+        given_masses=tuple(each.width(known) for each in aims),
+        exists=_chance_to_exist(now, new),
+        widths=found[:, columns.WIDTHS],
+        covered=found[:, columns.COVERED],
+        information_bits=found[:, columns.INFORMATION],
+        ess=found[:, columns.ESS],
+        refined=refined,
+        true_r14_km=true_draws["r14_km"],
+        true_mmax_msun=true_draws["mmax_msun"],
+        measured_mass_msun=np.transpose([each.mass_msun for each in measured]),
+        measured_radius_km=np.transpose([each.radius_km for each in measured]),
+        sigma_radius_km=tuple(each.sigma_radius_km for each in measured),
+        exclusion=exclusion,
+        seconds=time.perf_counter() - started,
+    )
+
+
+def _check(campaign: Campaign, truths: int) -> None:
+    if not 1 <= len(campaign.target) <= MOST_TARGETS:
+        raise InputError(
+            f"the campaign has {len(campaign.target)} targets: expected 1 to {MOST_TARGETS} "
+            "[[target]] tables, each with mass_msun, sigma_mass_msun and sigma_radius_km"
+        )
+    if not 1 <= truths <= MOST_TRUTHS:
+        raise InputError(f"truths = {truths!r}: expected 1 to {MOST_TRUTHS:,}")
+    sources = [target.source for target in campaign.target if target.source]
+    if twice := next((source for source in sources if sources.count(source) > 1), None):
+        raise InputError(f"source = {twice!r} is in two targets: expected one, with all its time")
+
+
+def _check_has_stars(truth: Solution, targets: list[Target]) -> None:
+    for target in targets:
+        if target.mass_msun - 2 * target.sigma_mass_msun > truth.heaviest_msun:
+            raise InputError(
+                f"target {target.name!r}: mass_msun = {target.mass_msun:g}, but the heaviest star "
+                f"of {truth.name} has {truth.heaviest_msun:.3f} M☉"
+            )
+
+
+def _reported(
+    now: Posterior, eps_mev_fm3: tuple[float, float], more: Sequence[Objective | str]
+) -> tuple[Objective, ...]:
+    usual = [Objective(name, eps_mev_fm3) for name in ("band", "r14", "mmax")]
+    own = [
+        Objective(each) if isinstance(each, str) else each
+        for each in ([more] if isinstance(more, str) else more)
+    ]
+    aims = {each.stem: each for each in [*usual[not now.ensemble.has_pressures :], *own]}
+    return tuple(each for each in aims.values() if each.name != "information")
+
+
+def _solved(eos: Solution | Eos | str) -> Solution:
+    if isinstance(eos, Solution):
+        return eos
+    return solve_eos(eos if isinstance(eos, Eos) else named_eos(eos))
+
+
+def _with_masses(campaign: Campaign, targets: list[Target]) -> Campaign:
+    """With each target's mass as an observation, after all the others."""
+    masses = [
+        Star(name=t.name, mass_msun=t.mass_msun, sigma_mass_msun=t.sigma_mass_msun) for t in targets
+    ]
+    return campaign.replace(observation=[*campaign.observation, *masses], target=())
+
+
+def _chance_to_exist(now: Posterior, targets: list[Target]) -> float:
+    few = now.thinned(16_000, keep_tails=True)
+    masses = (PulsarMass(target.mass_msun, target.sigma_mass_msun) for target in targets)
+    total = sum_of(
+        (log_chance_of(few.draws, x, now.campaign.masses) for x in masses), 0 * few.weights
+    )
+    return float(np.average(np.exp(total.clip(-100)), weights=few.weights))
+
+
+def _truths(
+    known: Posterior,
+    fixed: Solution | None,
+    objectives: Sequence[Objective],
+    count: int,
+    generator: np.random.Generator,
+) -> tuple[Draws, Floats, Ints]:
+    """Their draws, their true quantities, and their rows in the posterior's ensemble."""
+    if fixed is None:
+        rows = known.rows[pick_truths(known.weights, count, generator)]
+        return known.ensemble.take(rows), quantities(objectives, known.ensemble, rows), rows
+    rows, truth = np.zeros(count, int), draws_of(fixed)
+    values = []
+    for each in objectives:  # a model has none of the prior's parameters, and may end before Mmax
+        unknown = each.name in known.ensemble.parameter_names or (
+            each.name == "mmax" and not fixed.mmax_msun
+        )
+        values.append(
+            np.full((count, 1), np.nan, np.float32) if unknown else each.values(truth, rows)
+        )
+    return truth.take(rows), np.concatenate(values, axis=1), rows - 1
+
+
+def _measure(
+    campaign: Campaign,
+    present: dict[str, Likelihood],
+    truths: Curves,
+    generator: np.random.Generator,
+    cancel: Cancel,
+) -> list[Measured]:
+    floor_msun, out = campaign.masses.floor_msun, []
+    for target in campaign.target:
+        stop_if(cancel)
+        if target.source in present:
+            out.append(deeper_look(target, present[target.source], truths, floor_msun, generator))
+        else:
+            mass, sigma_km = (
+                PulsarMass(target.mass_msun, target.sigma_mass_msun),
+                target.planned_sigma_radius_km,
+            )
+            out.append(measure(target.name, truths, mass, sigma_km, floor_msun, generator))
+    return out
+
+
+def _infer(
+    trials: Trials, alike: bool, seed: int, scheduler: str | None, report: Progress, cancel: Cancel
+) -> tuple[Floats, np.ndarray]:
+    """Each truth's results, and whether they needed refinement. Trials of one true EoS are
+    `alike`: one refinement serves most of them."""
+
+    between = partial(progress_within, report)
+
+    def weighed(these: Trials, stage: Progress) -> Floats:
+        items = [these.take(part) for part in blocks(len(these.own), _BLOCK)]
+        return np.concatenate(seeded_map(weigh_trials, items, seed, scheduler, stage, cancel))
+
+    found = weighed(trials, between(0, 0.5))
+    refined = np.isnan(found[:, columns.ESS])
+    if not can_refine(trials.start):
+        refined[:] = False
+    if alike and refined.sum() > 2:
+        focus = [_typical(each) for each in trials.measured]
+        found[refined] = weighed(
+            replace(trials.take(np.flatnonzero(refined)), focus=focus), between(0.5, 0.6)
+        )
+    left = np.flatnonzero(refined & np.isnan(found[:, columns.ESS]))
+    if len(left):
+        items = [trials.take(slice(truth, truth + 1)) for truth in left]
+        found[left] = seeded_map(refine_trial, items, seed, scheduler, between(0.6, 1), cancel)
+    report(1, 1)
+    return found, refined
+
+
+def _typical(measured: Measured) -> Measured:
+    """The mean outcome, with errors wide enough to take in the others."""
+    return replace(
+        measured,
+        mass_msun=measured.mass_msun.mean(keepdims=True),
+        sigma_mass_msun=math.hypot(measured.sigma_mass_msun, 2 * measured.mass_msun.std()),
+        radius_km=measured.radius_km.mean(keepdims=True),
+        sigma_radius_km=_FOCUS_WIDENING * measured.sigma_radius_km,
+    )
+
+
+def _log_likelihood(model: Solution, campaign: Campaign) -> float:
+    terms = Library(draws_of(model)).terms(campaign.observed, campaign.masses)
+    return sum(max(float(term[0]), _IMPOSSIBLE) for term in terms)
+
+
+def _log_gain(model: Solution, trials: Trials, cancel: Cancel) -> Floats:
+    """(truth,): what the measurements add to the model's ln L."""
+    draws, masses, total = draws_of(model), trials.start.masses, np.zeros(len(trials.own))
+
+    def score(likelihood: Likelihood) -> float:
+        return max(float(masses.log_likelihood(likelihood, draws)[0]), _IMPOSSIBLE)
+
+    for each in trials.measured:
+        stop_if(cancel)
+        total += [score(each.star(truth)) for truth in range(len(total))]
+        if each.mass_known:
+            total -= score(PulsarMass(float(each.mass_msun[0]), each.sigma_mass_msun))
+    return total

@@ -1,0 +1,149 @@
+"""Inference from simulated measurements: the unit of work of a forecast, local or on a cluster."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from engine.campaign import Campaign
+from engine.campaign.entries import LIMITS, Star
+from engine.core.errors import NoAnswerError, TooFewDrawsError
+from engine.core.marginals import Marginals
+from engine.core.statistics import effective_size
+from engine.core.tasks import Cancel, stop_if
+from engine.core.threads import blocks, thread_map
+from engine.core.units import Floats, Ints
+from engine.draws.draws import Draws
+from engine.draws.weighted import MIN_ESS
+from engine.inference.posterior import Posterior
+from engine.inference.smc.refinement import Effort, refine
+from engine.inference.smc.turns import turn
+from engine.planning.objectives import BAND_BINS, Objective
+from engine.planning.starting import starting_posterior, with_spare_draws
+from engine.planning.updating import log_likelihoods, updated
+from engine.simulation.measuring import Measured
+
+# What a trial returns for each truth: three numbers, then two for each objective.
+ESS, LOG_EVIDENCE, INFORMATION, WIDTHS, COVERED = 0, 1, 2, slice(3, None, 2), slice(4, None, 2)
+
+_DRAWS = 16_000
+_COMFORTABLE_ESS = 400
+_MOST_CELLS = 5_000_000
+_QUICK = Effort(ess=250, particles=32, moves=0.5)
+_THOROUGH = Effort(ess=250)
+
+
+def quantities(objectives: Sequence[Objective], ensemble: Draws, rows: Ints) -> Floats:
+    """(draw, column): the values of each objective, side by side."""
+    return np.concatenate([each.values(ensemble, rows) for each in objectives], axis=1)
+
+
+def widths_and_coverage(
+    objectives: Sequence[Objective], values: Floats, weights: Floats, truth: Floats
+) -> list[float]:
+    """For each objective its width, and the share of its true values inside the 90% interval."""
+    q05, q10, q90, q95 = Marginals.of(values, weights).quantiles([0.05, 0.1, 0.9, 0.95])
+    inside, known, found, first = (q05 <= truth) & (truth <= q95), np.isfinite(truth), [], 0
+    for each in objectives:
+        band = each.name == "band"
+        own = slice(first, first := first + (BAND_BINS if band else 1))
+        width = (q90 - q10 if band else q95 - q05)[own].mean()
+        found += [width, inside[own].sum() / known[own].sum() if known[own].any() else math.nan]
+    return found
+
+
+@dataclass(frozen=True)
+class Trials:
+    """Some truths, with what was measured for each.
+
+    `start` is the campaign that the measurements are added to. `values` (truth, column) are the
+    true `quantities`. `own` is the truth's row in the library, which must not vote for itself, or
+    -1. With `focus`, measurements like these, the draws are refined around those first.
+    """
+
+    start: Campaign
+    objectives: tuple[Objective, ...]
+    measured: list[Measured]
+    values: Floats
+    own: Ints
+    focus: list[Measured] | None = None
+
+    def take(self, truths: Ints | slice) -> "Trials":
+        measured = [each.take(truths) for each in self.measured]
+        return replace(self, measured=measured, values=self.values[truths], own=self.own[truths])
+
+
+def weigh_trials(trials: Trials, generator: np.random.Generator, cancel: Cancel) -> Floats:
+    """A row for each truth, by weighting. NaN where under 200 effective draws remain."""
+    if trials.focus:
+        whole = _focused(trials.start, trials.focus, cancel)
+    else:
+        whole = starting_posterior(trials.start, None, cancel)
+    found = _weigh(whole.thinned(_DRAWS, keep_tails=True), trials, cancel)
+    short = np.flatnonzero(found[:, ESS] < _COMFORTABLE_ESS)
+    if len(whole.rows) > 1.1 * _DRAWS:
+        for part in blocks(len(short), _MOST_CELLS // len(whole.rows)):
+            found[short[part]] = _weigh(whole, trials.take(short[part]), cancel)
+    found[found[:, ESS] < MIN_ESS] = np.nan
+    return found
+
+
+def refine_trial(trial: Trials, generator: np.random.Generator, cancel: Cancel) -> Floats:
+    """The row for a single truth, by sequential Monte Carlo. NaN if that has no answer."""
+    campaign, seed = _observed(trial.start, trial.measured), int(generator.integers(2**31))
+    try:
+        with turn(cancel):
+            try:
+                sample = refine(campaign, None, cancel, seed, _QUICK)
+            except TooFewDrawsError:
+                sample = refine(campaign, None, cancel, seed, _THOROUGH)
+    except NoAnswerError:
+        return np.full(3 + 2 * len(trial.objectives), np.nan)
+    values = quantities(trial.objectives, sample.ensemble, sample.rows)
+    log_l = log_likelihoods(sample, trial.measured, cancel)[0]
+    log_mean = sample.log_evidence - starting_posterior(trial.start, None, cancel).log_evidence
+    bits = (np.average(log_l, weights=sample.weights) - log_mean) / math.log(2)
+    stats = widths_and_coverage(trial.objectives, values, sample.weights, trial.values[0])
+    return np.array([sample.ess, sample.log_evidence, bits, *stats])
+
+
+def _weigh(sample: Posterior, trials: Trials, cancel: Cancel) -> Floats:
+    log_l = log_likelihoods(sample, trials.measured, cancel)
+    if not sample.refined:
+        place = np.searchsorted(sample.rows, trials.own).clip(max=len(sample.rows) - 1)
+        among = np.flatnonzero(sample.rows[place] == trials.own)
+        log_l[among, place[among]] = -1e9
+    values = quantities(trials.objectives, sample.ensemble, sample.rows)
+    start_log_evidence = sample.log_evidence
+    if trials.focus:
+        start_log_evidence = starting_posterior(trials.start, None, cancel).log_evidence
+
+    def work(truth: int) -> list[float]:
+        stop_if(cancel)
+        kept, weights, log_mean = updated(sample.weights, log_l[truth])
+        stats = widths_and_coverage(trials.objectives, values[kept], weights, trials.values[truth])
+        log_evidence = sample.log_evidence + log_mean
+        nats = float((weights * log_l[truth, kept]).sum()) - log_evidence + start_log_evidence
+        ess = effective_size(weights) * sample.efficiency
+        return [ess, log_evidence, nats / math.log(2), *stats]
+
+    return np.array(list(thread_map(work, range(len(log_l)))))
+
+
+def _observed(start: Campaign, measured: list[Measured]) -> Campaign:
+    """With the first truth's measurements as ordinary observations, in place of known masses."""
+    stars = []
+    for each in measured:
+        keys = vars(each.star(0))
+        limited = {key: float(np.clip(value, *LIMITS[key])) for key, value in keys.items()}
+        stars.append(Star.model_validate({"name": each.name, **limited}))
+    kept = start.observation[: len(start.observation) - sum(each.mass_known for each in measured)]
+    return start.replace(observation=[*kept, *stars])
+
+
+def _focused(start: Campaign, focus: list[Measured], cancel: Cancel) -> Posterior:
+    """The posterior of `start`, from draws that crowd where `focus` puts them."""
+    sample = with_spare_draws(_observed(start, focus), None, cancel)
+    log_l = log_likelihoods(sample, focus, cancel)[0].astype(float)
+    return sample.reweighted(-log_l)

@@ -1,0 +1,208 @@
+"""The prior: one of our families, a user's function, or a fixed set of EoS."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol, Self
+
+from engine.core.errors import InputError, absent_code, one_of
+from engine.core.fingerprint import function_name
+from engine.core.tasks import Progress
+from engine.draws.draws import Draws
+from engine.eos.attach import Crust
+from engine.files.upload import Upload
+from engine.priors import cache
+from engine.priors.families import FAMILIES
+from engine.priors.family import Family, Sampler
+from engine.priors.function import FunctionFamily
+from engine.priors.sampling import sample_family
+from engine.priors.sets.eos_set import EosSet
+
+LIBRARY_DRAWS = 200_000
+PQCD = "pqcd"
+
+
+class Origin(Protocol):
+    """Where a prior's draws come from."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def description(self) -> str: ...
+
+    @property
+    def parameter_names(self) -> tuple[str, ...] | None:
+        """None while they are not known."""
+
+    @property
+    def sampler(self) -> Sampler | None:
+        """What makes further draws, if there can be any."""
+
+    def key(self) -> str:
+        """Its library's name in the cache. It changes whenever the draws would."""
+
+    def reference(self) -> dict[str, str]:
+        """How a saved campaign names it; empty for one of ours."""
+
+    def library(self, progress: Progress | None) -> Draws: ...
+
+
+@dataclass(frozen=True)
+class Builtin:
+    sampler: Family
+    draws: int = LIBRARY_DRAWS
+    seed: int = 0
+
+    @property
+    def name(self) -> str:
+        return self.sampler.name
+
+    @property
+    def description(self) -> str:
+        return self.sampler.description
+
+    @property
+    def parameter_names(self) -> tuple[str, ...]:
+        return self.sampler.parameter_names
+
+    def key(self) -> str:
+        return f"{self.name}_{self.draws}_{self.seed}"
+
+    def reference(self) -> dict[str, str]:
+        return {}
+
+    def library(self, progress: Progress | None = None) -> Draws:
+        if found := cache.cached(self.key(), self.sampler):
+            return found[0]
+        draws = sample_family(self.sampler, self.draws, self.seed, progress)
+        return cache.keep(
+            self.key(), draws, self.sampler, title=f"{self.name}, {self.draws:,} draws"
+        )
+
+
+@dataclass(frozen=True)
+class AbsentFunction:
+    """The function that a saved campaign names, until the user supplies it."""
+
+    name: str
+    checksum: str
+    description = "A function that is not at hand"
+    parameter_names = sampler = None
+
+    def key(self) -> str:
+        return f"absent_{self.checksum}"
+
+    def reference(self) -> dict[str, str]:
+        return {"function": self.name} | ({"checksum": self.checksum} if self.checksum else {})
+
+    def library(self, progress: Progress | None) -> Draws:
+        raise absent_code("the prior", self.name, self.checksum, "settings")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Prior:
+    """Make one with `from_function` or `from_set`, and pass it to a campaign as `prior`.
+
+    `holds` names what its draws are weighted by already, so that it does not count again: catalogue
+    sources such as "J0030", a pulsar's mass alone as "J0740/mass", and "pqcd".
+    """
+
+    origin: Origin
+    holds: tuple[str, ...] = ()
+
+    @classmethod
+    def from_function(
+        cls,
+        function: Callable[..., Any],
+        parameters: Mapping[str, Any],
+        draws: int = 20_000,
+        *,
+        name: str | None = None,
+        seed: int = 0,
+        crust: Crust = "auto",
+        causal: bool = True,
+        holds: Iterable[str] = (),
+    ) -> Self:
+        """`function(**parameters)` returns arrays (eps, p) in MeV/fm^3, or None to reject them.
+
+        A third array may give the baryon density in fm^-3. A parameter is a SciPy distribution, a
+        uniform range (low, high), or a fixed number. `draws` is how many accepted EoS to solve. A
+        table that starts in the core gets our crust. Draws without a star of 1.4 M_sun are left
+        out, and if `causal`, so are those in whose stable stars sound outruns light.
+        """
+        name = str(name or function_name(function))
+        return cls(
+            FunctionFamily(function, parameters, draws, seed, name, crust, causal), _names(holds)
+        )
+
+    @classmethod
+    def from_set(
+        cls,
+        source: str | Path | Upload,
+        *,
+        name: str | None = None,
+        holds: Iterable[str] = (),
+        progress: Progress | None = None,
+        **options: Any,
+    ) -> Self:
+        """A folder, archive, HDF5 or npz file of tables or of mass-radius curves.
+
+        `weights` is a file or array with one weight for each EoS, or "none". The other `options`
+        say how tables are read: see `EosOptions`. A set that eoscope exported knows what it holds.
+        """
+        found = EosSet.read(source, name, options, progress)
+        return cls(found, tuple(dict.fromkeys([*found.holds, *_names(holds)])))
+
+    @property
+    def name(self) -> str:
+        """A user's prior is never called like one of ours."""
+        name = self.origin.name
+        return f"{name} (own)" if name in PRIORS and not isinstance(self.origin, Builtin) else name
+
+    @property
+    def papers(self) -> tuple[str, ...]:
+        """Keys of the catalogue's papers."""
+        if isinstance(self.origin, Builtin):
+            return "haensel2004", "hebeler2013", *self.origin.sampler.papers
+        return ()
+
+    def reference(self) -> dict[str, Any]:
+        return self.origin.reference() | ({"holds": list(self.holds)} if self.holds else {})
+
+    def __str__(self) -> str:
+        return self.name
+
+    def __repr__(self) -> str:
+        parameters = ", ".join(self.origin.parameter_names or ())
+        about = [
+            self.origin.description,
+            parameters,
+            self.holds and f"holds {', '.join(self.holds)}",
+        ]
+        return f"<Prior {self.name}: {'; '.join(map(str, filter(None, about)))}>"
+
+    # An edited function is another prior, so nothing that was kept for the old one is found.
+    def __hash__(self) -> int:
+        return hash((self.origin.key(), self.name, self.holds))
+
+    def __eq__(self, other: object) -> bool:
+        mine = self.origin.key(), self.name, self.holds
+        return isinstance(other, Prior) and mine == (other.origin.key(), other.name, other.holds)
+
+
+PRIORS = {name: Prior(Builtin(family)) for name, family in FAMILIES.items()}
+
+
+def find_prior(prior: str | Prior) -> Prior:
+    if isinstance(prior, Prior):
+        return prior
+    if prior not in PRIORS:
+        raise InputError(f"prior {prior!r}: {one_of(prior, PRIORS)}")
+    return PRIORS[prior]
+
+
+def _names(holds: Iterable[str]) -> tuple[str, ...]:
+    if not isinstance(holds, Iterable):
+        raise InputError(f'holds = {holds!r}: expected a list of sources, such as ["J0740"]')
+    return (holds,) if isinstance(holds, str) else tuple(map(str, holds))

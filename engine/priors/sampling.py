@@ -1,0 +1,65 @@
+"""Accepted, solved draws of a family."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+import numpy as np
+
+from engine.core.errors import InputError
+from engine.core.tasks import Progress
+from engine.core.threads import WORKERS, thread_map
+from engine.draws.draws import Draws
+from engine.priors.family import Sampler
+
+T = TypeVar("T")
+_LEAST_ACCEPTED = 0.005
+
+
+class RarelyAcceptedError(InputError):
+    """A family rejects nearly everything, so drawing from it would never end."""
+
+
+def draw_batch(family: Sampler, seed: int, batch: int) -> Draws:
+    """The accepted draws of one batch."""
+    generator = np.random.default_rng([seed, batch])
+    latents = generator.standard_normal((family.batch, family.latents))
+    return family.solve(latents, generator.random(family.batch))[0]
+
+
+def draw(
+    family: Sampler,
+    count: int,
+    seed: int,
+    convert: Callable[[Draws], T],
+    progress: Progress | None = None,
+) -> list[T]:
+    """The first `count` draws for a seed, whatever the number of threads, in converted batches."""
+
+    def work(batch: int) -> tuple[Draws, list[T]]:
+        draws = draw_batch(family, seed, batch)
+        return draws, [convert(draws)] if len(draws) else []
+
+    parts, done, tried = [], 0, 0
+    while done < count:
+        if progress:
+            progress(done, count)
+        if done + 10 < _LEAST_ACCEPTED * tried * family.batch:
+            raise RarelyAcceptedError(
+                f"The prior {family.name} accepts {done} of {tried * family.batch:,} draws."
+            )
+        wave = min(8 * WORKERS, (count - done) // 1024 + 1)
+        for draws, converted in thread_map(work, range(tried, tried + wave)):
+            if wanted := min(len(draws), count - done):
+                whole = wanted == len(draws)
+                parts += converted if whole else [convert(draws.take(np.arange(wanted)))]
+                done += wanted
+        tried += wave
+    if progress:
+        progress(done, count)
+    return parts
+
+
+def sample_family(
+    family: Sampler, count: int, seed: int, progress: Progress | None = None
+) -> Draws:
+    return Draws.concatenate(draw(family, count, seed, Draws.completed, progress))

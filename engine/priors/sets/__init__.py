@@ -1,0 +1,1 @@
+"""Fixed sets of EoS, from the files in which they are published."""

@@ -1,0 +1,1 @@
+"""Results as charts, tables, figures and files, with their credits."""

@@ -1,0 +1,1 @@
+"""Mock observations, for training, forecasts, studies and lessons alike."""
