@@ -62,7 +62,7 @@ def _warm() -> None:
     with progress_bar("Solving the prior's library, once") as progress:
         exact_posterior(engine.Campaign.today(), progress).to_dict()
     time.sleep(max(started + _FIRST_PAGE_S - time.monotonic(), 0))
-    draws = library("gp")
+    draws = library(engine.Campaign().prior)
     draws.log_likelihood(GaussianStar(1.4, 0.1, 12, 1))
     for source in catalogue().source:
         for analysis in source.analysis:

@@ -9,7 +9,16 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from engine.api import central, compare_priors, infer, inspect, quantities, rank, solve
+    from engine.api import (
+        central,
+        compare_priors,
+        infer,
+        influence,
+        inspect,
+        quantities,
+        rank,
+        solve,
+    )
     from engine.campaign import Campaign
     from engine.core.errors import EoscopeError, InputError, NoAnswerError
     from engine.draws.draws import Draws
@@ -51,6 +60,7 @@ __all__ = [
     "exposure_curve",
     "forecast",
     "infer",
+    "influence",
     "inspect",
     "quantities",
     "quantity",
@@ -61,7 +71,7 @@ __all__ = [
 ]
 
 _MODULES = {
-    "api": "central compare_priors infer inspect quantities rank solve",
+    "api": "central compare_priors infer influence inspect quantities rank solve",
     "campaign": "Campaign",
     "core.errors": "EoscopeError InputError NoAnswerError",
     "draws.draws": "Draws",

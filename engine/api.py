@@ -15,8 +15,10 @@ from engine.core.tasks import Progress
 from engine.draws.quantity import QUANTITIES
 from engine.eos.named import NAMED, named_eos
 from engine.eos.tables import Eos
+from engine.inference.influence import Influence, influence_of
 from engine.inference.posterior import Posterior
 from engine.inference.smc.refinement import best_posterior
+from engine.priors.families import FAMILIES
 from engine.priors.prior import Prior, find_prior
 from engine.stars.single import Solution, solve_eos
 
@@ -113,6 +115,13 @@ def compare_priors(
     return ranking.compare_priors(as_campaign(campaign), priors, partial(infer, progress=progress))
 
 
+def influence(
+    campaign: Campaign | str | Path | None = None, progress: Progress | None = None
+) -> Influence:
+    """Each observation's tension, and the result without it and with its other analyses."""
+    return influence_of(as_campaign(campaign), progress)
+
+
 def quantities(campaign: Campaign | str | Path | None = None) -> Listing:
     """The names that a constraint, an objective or `draws[...]` can use, with the parameters of the
     campaign's prior."""
@@ -121,7 +130,9 @@ def quantities(campaign: Campaign | str | Path | None = None) -> Listing:
         (key, each.argument.key if each.argument else None, each.unit, each.about)
         for key, each in QUANTITIES.items()
     ]
-    rows += [
-        (key, None, "", f"A parameter of {prior}.") for key in prior.origin.parameter_names or ()
-    ]
+    for key in prior.origin.parameter_names or ():
+        families = prior.families
+        if len(families) > 1:
+            families = tuple(name for name in families if key in FAMILIES[name].parameter_names)
+        rows.append((key, None, "", f"A parameter of {', '.join(families)}."))
     return Listing(DataTable(("quantity", "function_of", "unit", "about"), tuple(rows)))

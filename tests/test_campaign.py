@@ -129,7 +129,7 @@ def test_text_from_elsewhere_cannot_open_a_file(folder, table):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ('prior = "GP2"', r"prior = 'GP2': expected one of gp, .*did you mean 'gp'"),
+        ('prior = "GP2"', r"prior = 'GP2': expected one of mixture, .*did you mean 'gp'"),
         ('pqcd = "yes"', r"pqcd = 'yes': expected true or false"),
         ("version = 2", r"version = 2: expected 1"),
         ('base = "tomorrow"', r"base = 'tomorrow': expected \"today\""),

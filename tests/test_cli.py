@@ -107,7 +107,7 @@ def test_rank_priors_catalogue_and_embed():
         ("infer --out nowhere/bands.csv", "nowhere/bands.csv"),
         ("solve SLy5", "did you mean"),
         ("solve missing.dat", "no such file"),
-        ("prior spline --out x.npz", "expected one of gp"),
+        ("prior spline --out x.npz", "expected one of mixture, gp"),
         ("prior gp --out nowhere/x.npz", "no folder nowhere"),
         ("inspect . --kind blob", "kind = 'blob'"),
     ],

@@ -28,7 +28,7 @@ def test_csv_holds_the_bands_and_what_they_owe(posterior):
     assert row[["low", "median", "high"]].to_numpy()[0] == pytest.approx(
         posterior.intervals(0.68)["r14_km"], rel=1e-5
     )
-    for fact in ("eoscope 0.", "prior = gp", "Zenodo 10519473", "Hebeler", "Steiner"):
+    for fact in ("eoscope 0.", "prior = mixture", "Zenodo 10519473", "Hebeler", "Steiner"):
         assert fact in data.decode()
     summary = pd.read_csv(
         io.BytesIO(EXPORTS["summary.csv"](posterior, 0.9)), comment="#", index_col=0

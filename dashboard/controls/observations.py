@@ -11,6 +11,7 @@ from engine.campaign.campaign import Campaign
 from engine.campaign.constraints import Constraint
 from engine.campaign.embedded import Contour, Fitted
 from engine.campaign.entries import LIMITS, Own, Source, Star
+from engine.campaign.identity import OF_STARS
 from engine.core.errors import InputError
 from engine.observations import catalogue as known
 from engine.report.style import colours
@@ -47,7 +48,7 @@ class _List(html.Html):
 
     def _rows(self, bodies: dict[str, Markup], css: str = "") -> Markup:
         result, colour_of = self._session.result, colours(self._session.campaign)
-        blamed = result.problem.responsible if result and result.problem else ()
+        blamed = result.in_tension if result else {}
         return html.join(
             _ROW.format(
                 css=css + " blamed" * (name in blamed), name=name, colour=colour_of[name], body=body
@@ -202,6 +203,11 @@ def _editor(entry: Own, campaign: Campaign) -> Markup:
             fields.append(
                 field("Holds (%)", f"level {i}", f"{100 * polygon.level:g}", 'type="number"')
             )
+    if isinstance(entry, OF_STARS):
+        sources = {source.name: source.name for source in known.catalogue().source}
+        hook = Markup('data-action="field" data-name="{}" data-key="source"').format(entry.name)
+        menu = html.select("Analysis of", {"": "another star"} | sources, entry.source or "", hook)
+        fields.append(html.tag("label", "Analysis of" + menu))
     remarks: dict[type, str] = {
         Star: "Clear the radius for a mass alone.",
         Constraint: "A bound without σ is sharp.",
@@ -220,6 +226,8 @@ def _changes(entry: Own, key: str, text: str) -> dict[str, Any]:
     """What typing `text` into a field means for the entry."""
     if key == "name":
         return {"name": text}
+    if key == "source":
+        return {"source": text or None, "another_star": not text}
     if key == "radius_km" and not text:
         return {"radius_km": None, "sigma_radius_km": None}
     try:

@@ -7,20 +7,23 @@ from markupsafe import Markup
 
 from dashboard.controls.forms import Field, Form, options
 from dashboard.runtime import html
+from dashboard.state.results import OVERLAYS
 from dashboard.state.session import Session
 from engine.eos.named import NAMED
 from engine.priors.prior import PRIORS
 
 _OUR_PRIORS = {f"{name}: {each.origin.description}": name for name, each in PRIORS.items()}
+_MATCHED = {"Mmax centre": "centre"} | {f"{n0:g} n0": n0 for n0 in (5.0, 7.0, 10.0)}
 _SETTINGS = {
     "prior": (
         Field("Prior", "", _OUR_PRIORS, wide=True),
         "The equations of state that are allowed before any star is seen: one of our families, "
-        "or a set of your own that you load.",
+        "their mixture, or a set of your own that you load.",
     ),
     "priors": (
-        Field("Overlay priors", [], options(*PRIORS)),
-        "Draw the posterior under other priors too, to see how much of the band the prior decides.",
+        Field("Overlay", [], options(*OVERLAYS)),
+        "Draw what the prior and the heavy pulsars' masses alone give, to see what the radii add; "
+        "or the posterior under other priors, to see how much of the band the prior decides.",
     ),
     "method": (
         Field("Method", "", {"Exact": "exact", "NS-UNO": "ns-uno", "Both": "both"}),
@@ -29,7 +32,8 @@ _SETTINGS = {
     "level": (Field("Band level (%)", 90), "The probability inside the bands and intervals."),
     "mass_prior": (
         Field("Mass prior", "", options("flat", "population")),
-        "Population takes the stars as a fair sample from 1 M☉ to Mmax, which favours a low Mmax.",
+        "Population takes the stars as a fair sample from 1 M☉, or from under the lightest, to "
+        "Mmax. That favours a low Mmax.",
     ),
     "min_mmax_msun": (
         Field("Least Mmax (M☉)", 1.4, step=0.1),
@@ -42,6 +46,11 @@ _SETTINGS = {
     "pqcd": (
         Field("pQCD", True),
         "Demand a causal connection to the known pressure of quark matter at very high density.",
+    ),
+    "pqcd_n0": (
+        Field("pQCD matched at", "centre", _MATCHED),
+        "The density from which that connection must start. Bands of pressure and sound speed "
+        "leave out whatever fails it at their own density.",
     ),
 }
 _MODELS_HELP = (
@@ -68,6 +77,9 @@ def settings(session: Session) -> Form:
         shown |= session.settled.settings | {"prior": session.settled.prior}
         menu = _OUR_PRIORS | {f"{each.name}: your own": each for each in session.own_priors}
         form.fields["prior"] = replace(form.fields["prior"], options=menu)
+        n0 = session.settled.pqcd_n0
+        own = {} if isinstance(n0, str) else {f"{n0:g} n0": n0}
+        form.fields["pqcd_n0"] = replace(form.fields["pqcd_n0"], options=_MATCHED | own)
         if any(form[key] != value for key, value in shown.items()):
             form.set(**shown)
 

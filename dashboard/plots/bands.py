@@ -12,6 +12,7 @@ from dashboard.runtime import html
 from dashboard.state.results import INNER_LEVEL, NETWORK, Result
 from dashboard.state.session import Session
 from engine.campaign import Campaign
+from engine.inference.influence import HEAVY_PULSARS
 from engine.observations.kinds import PulsarMass
 from engine.report.style import (
     CONTOUR_LEVELS,
@@ -25,7 +26,7 @@ from engine.report.style import (
     model_lines,
 )
 
-_OVERLAY_COLOURS = PRIOR_COLOURS | {NETWORK: "#ee3377"}
+_OVERLAY_COLOURS = PRIOR_COLOURS | {NETWORK: "#ee3377", HEAVY_PULSARS: "#7a7f87"}
 _PINNED_COLOUR = "#a07800"
 
 

@@ -47,7 +47,11 @@ class Summary(html.Html):
             ]
             body = html.tag("div", html.join(tiles), "tiles")
             body += html.tag("div", " · ".join(status), "status")
-            body += html.join(html.tag("div", note, "status") for note in result.shown.notes)
+            lines = [" · ".join(result.shown.shares), *result.shown.notes]
+            if warning := result.shown.posterior.tension.statement:
+                lines.remove(warning)
+                body = Markup('<div class="alert" role="alert">{}</div>').format(warning) + body
+            body += html.join(html.tag("div", line, "status") for line in lines if line)
         self.put(legend(self._session) + html.tag("div", body, "posterior-summary"))
 
 

@@ -4,8 +4,8 @@ from collections.abc import Collection, Mapping
 from typing import Any
 from urllib.parse import urlencode
 
+from dashboard.state.results import OVERLAYS
 from dashboard.state.session import Session
-from engine.priors.prior import PRIORS
 
 _LOOKS = {"dark": ("theme", "dark"), "large_type": ("type", "large")}
 _SETTINGS = ("view", "level", "method", "priors")
@@ -34,7 +34,7 @@ def read(session: Session, arguments: Mapping[str, list[bytes]], views: Collecti
 def _parsed(name: str, texts: list[str], views: Collection[str]) -> Any:
     if name == "level":
         return float(texts[-1])
-    known = {"view": views, "method": Session.param.method.objects, "priors": PRIORS}[name]
+    known = {"view": views, "method": Session.param.method.objects, "priors": OVERLAYS}[name]
     if not set(texts) <= set(known):
         raise ValueError
     return list(dict.fromkeys(texts)) if name == "priors" else texts[-1]

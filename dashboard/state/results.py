@@ -4,22 +4,26 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 
 from engine.campaign import Campaign
-from engine.core.errors import EoscopeError, NoAnswerError
+from engine.core.errors import ConflictError, EoscopeError, NoAnswerError
 from engine.core.remembering import remembered
 from engine.core.tasks import Progress
 from engine.draws.weighted import BAND_DRAWS, Band, WeightedDraws
 from engine.inference.exact import exact_posterior
+from engine.inference.influence import HEAVY_PULSARS
 from engine.inference.library import library
 from engine.inference.posterior import Posterior, prior_draws
+from engine.inference.tension import sigma_text
+from engine.priors.prior import PRIORS
 from engine.report.style import CONTOUR_LEVELS
 
 NETWORK = "NS-UNO"
 INNER_LEVEL = 0.5
+OVERLAYS = (HEAVY_PULSARS, *PRIORS)
 
 
 @dataclass(frozen=True)
 class Request:
-    """`method` is "exact", "ns-uno" or "both". `priors` are overlaid on the campaign's own."""
+    """`method` is "exact", "ns-uno" or "both". `priors` are those of `OVERLAYS` to draw."""
 
     campaign: Campaign
     level: float
@@ -41,6 +45,7 @@ class Shown:
             posterior.reach,
             posterior.notes,
         )
+        self.shares = posterior.shares_text
         self.bands, self.intervals = cache(posterior.bands), cache(posterior.intervals)
         for each in (level, INNER_LEVEL):
             self.bands(each)
@@ -60,6 +65,16 @@ class Result:
     problem: NoAnswerError | None = None
     overlays: dict[str, dict[str, Band]] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+
+    @property
+    def in_tension(self) -> dict[str, str]:
+        """The observations to blame, each with its tension if that is known."""
+        if self.posterior:
+            names, sigmas = self.posterior.tension.culprits, self.posterior.tension.sigmas
+        else:
+            names = self.problem.responsible if self.problem else ()
+            sigmas = self.problem.sigmas if isinstance(self.problem, ConflictError) else {}
+        return {name: sigma_text(sigmas[name]) if name in sigmas else "" for name in names}
 
     @property
     def posterior(self) -> Posterior | None:
@@ -85,6 +100,9 @@ def compute(request: Request, progress: Progress, refined: Posterior | None = No
     overlays, notes = {}, []
     for name in (name for name in request.priors if name != campaign.prior):
         try:
+            if name == HEAVY_PULSARS:
+                overlays[name] = exact_posterior(campaign.heavy_pulsars_only())
+                continue
             overlays[name] = other = exact_posterior(campaign.replace(prior=name), progress)
             notes.append(f"ln Z ({name}) = {other.log_evidence:.2f}")
         except EoscopeError:

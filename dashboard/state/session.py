@@ -12,8 +12,9 @@ from bokeh.document import Document
 from dashboard.runtime.html import Html
 from dashboard.runtime.work import Job, Runner
 from dashboard.state.results import Request, Result, compute
-from engine.campaign.campaign import Campaign, Entry
+from engine.campaign.campaign import Campaign
 from engine.campaign.entries import Own, Star
+from engine.campaign.identity import Entry
 from engine.core.errors import InputError, TooFewDrawsError
 from engine.core.messages import checked
 from engine.priors.prior import Prior, find_prior

@@ -9,8 +9,9 @@ from markupsafe import Markup
 
 from dashboard.runtime import html
 from engine.campaign import loading
-from engine.campaign.campaign import Campaign, Entry
+from engine.campaign.campaign import Campaign
 from engine.campaign.embedded import Model, solved
+from engine.campaign.identity import Entry
 from engine.core.errors import EoscopeError, InputError
 from engine.core.messages import checked
 from engine.core.units import Floats
@@ -41,7 +42,7 @@ _LABELS = {
     "source": "New analysis of",
     "levels": "Credible level (%)",
 }
-_HOLDS = "holds "
+_HOLDS, _ANOTHER = "holds ", "another star"
 _MAY_BE_ABSENT = ("n_column", "weight_column", "level_column")
 
 
@@ -147,7 +148,9 @@ def _holds_switches(prior: Prior, recorded: Sequence[str]) -> Markup:
 
 
 def _observation(found: Preview, upload: Upload, options: dict[str, Any]) -> None:
-    own = {key: options.pop(key) for key in ("name", "source") if key in options}
+    own: dict[str, Any] = {key: options.pop(key) for key in ("name", "source") if key in options}
+    if own.get("source") == _ANOTHER:
+        own |= {"source": None, "another_star": True}
     reading = loading.read(upload, **options)
     found.columns, found.taken = reading.columns, dict(reading.options)
     found.said += [html.tag("b", reading.summary), *reading.notes]
@@ -158,6 +161,9 @@ def _observation(found: Preview, upload: Upload, options: dict[str, Any]) -> Non
             raise InputError(f"Which credible level is this contour? Type it below{each}.")
     found.made = entry = loading.entry_of(upload.name, reading, **own)
     found.taken["name"], likelihood = entry.name, entry.likelihood()
+    found.taken["source"] = entry.source
+    if entry.source:
+        found.said.append(f"It will replace the catalogue's {entry.source}, to count once.")
     found.lines = found.lines or [
         _closed(ring) for level in CONTOUR_LEVELS for ring in likelihood.rings(level)
     ]
@@ -198,7 +204,10 @@ def _fields(
     numbered = {str(i): label for i, label in enumerate(found.columns)}
     menus: dict[str, Any] = {"name": None}
     if purpose == "observation":
-        menus |= {"source": [s.name for s in catalogue().source], "kind": list(_COLUMNS)[1:]}
+        menus |= {
+            "source": [_ANOTHER, *(s.name for s in catalogue().source)],
+            "kind": list(_COLUMNS)[1:],
+        }
     if kind == "contour":
         menus["levels"] = None
     if kind == "merger":
@@ -238,7 +247,7 @@ def _field(key: str, choices: Any, text: str, found: Preview) -> Markup:
         )
     else:
         default = (
-            "a new source" if key == "source" else f"{taken} (as read)" if taken else "automatic"
+            f"{taken} (as read)" if taken else "a new source" if key == "source" else "automatic"
         )
         options = {
             "": default,

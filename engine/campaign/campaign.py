@@ -4,7 +4,6 @@ import itertools
 import re
 import reprlib
 import tomllib
-from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -33,17 +32,27 @@ from engine.campaign.embedded import (
     solved,
 )
 from engine.campaign.entries import Number, Own, Source, Star, Target, TomlTable, between
+from engine.campaign.identity import (
+    Entry,
+    are_rivals,
+    as_counted_then,
+    check_each_datum_once,
+    counting_notes,
+    identified,
+)
 from engine.campaign.priors import Cuts, checked_prior, found_beside, names_a_file, opened
 from engine.campaign.supplying import supplied_likelihood, supplied_prior
 from engine.core.errors import InputError, one_of
 from engine.core.messages import explain
 from engine.core.tables import DataTable, html_of
 from engine.core.tasks import Progress
+from engine.core.units import N0_FM3
 from engine.draws.quantity import QUANTITIES, described
 from engine.eos.named import NAMED
 from engine.files.table import listed
 from engine.observations.catalogue import catalogue
-from engine.observations.likelihood import FLAT, POPULATION_FLOOR_MSUN, MassPrior, Observation
+from engine.observations.kinds import PulsarMass
+from engine.observations.likelihood import FLAT, MassPrior, Observation
 from engine.priors.prior import PQCD, PRIORS, Prior, find_prior
 from engine.priors.sets.eos_set import EosSet
 from engine.stars.single import Solution
@@ -52,10 +61,18 @@ MAX_OBSERVATIONS = 1000
 MAX_MODELS = 50
 MAX_CAMPAIGN_BYTES = 20_000_000
 MMAX_CUT_LIMITS_MSUN = (1.4, 3.5)
+PQCD_LIMITS_N0 = (3.0, 10.0)
+HEAVY_PULSAR_MSUN = 1.8
 
-Entry = Source | Star | Fitted | Contour | Constraint | OwnLikelihood
 Named = TypeVar("Named", Entry, Model)
 _LISTS = {"observation": MAX_OBSERVATIONS, "target": MAX_OBSERVATIONS, "model": MAX_MODELS}
+
+
+def _matching_density(value: Any) -> float | str:
+    low, high = PQCD_LIMITS_N0
+    if value == "centre" or (type(value) in (int, float) and low <= value <= high):
+        return value if value == "centre" else float(value)
+    raise InputError(f'expected "centre", or a density from {low:g} to {high:g} n0')
 
 
 def _entry_kind(entry: Any) -> str:
@@ -105,8 +122,9 @@ class Campaign(TomlTable):
     """
 
     version: Literal[1] = 1
-    prior: Annotated[str | Prior, PlainValidator(checked_prior), PlainSerializer(str)] = "gp"
+    prior: Annotated[str | Prior, PlainValidator(checked_prior), PlainSerializer(str)] = "mixture"
     pqcd: StrictBool = True
+    pqcd_n0: Annotated[float | str, PlainValidator(_matching_density)] = "centre"
     min_mmax_msun: Annotated[Number, between(*MMAX_CUT_LIMITS_MSUN)] = 1.4
     mass_prior: Literal["flat", "population"] = "flat"
     sound_speed: Literal["any", "monotonic", "non-monotonic"] = "any"
@@ -138,13 +156,13 @@ class Campaign(TomlTable):
         if base not in (None, "today"):
             raise InputError(f'base = {base!r}: expected "today"')
         campaign = validate(keys)
-        entries, sources = campaign.observation, catalogue().source
+        entries, sources = tuple(map(identified, campaign.observation)), catalogue().source
         if base:
             named = {entry.source for entry in entries if isinstance(entry, Source)}
             defaults = [s.name for s in sources if s.default and s.name not in named]
             entries = (*(Source(source=name) for name in defaults), *entries)
             _lists({"observation": entries})
-        _check_each_datum_once(entries)
+        check_each_datum_once(entries)
         _check_quantities(entries, find_prior(campaign.prior))
         models = tuple(dict.fromkeys(campaign.model))
         object.__setattr__(campaign, "observation", _apart(entries, (s.name for s in sources)))
@@ -171,7 +189,7 @@ class Campaign(TomlTable):
             prior = checked_prior(prior)
         except InputError as error:
             raise InputError(f"prior = {reprlib.repr(prior)}: {error}") from None
-        return cls(**keys | {"prior": prior})
+        return cls(**as_counted_then(keys) | {"prior": prior})
 
     @classmethod
     def load(cls, path: str | Path, progress: Progress | None = None) -> Self:
@@ -204,6 +222,8 @@ class Campaign(TomlTable):
             ):
                 if table.get("enabled"):
                     del table["enabled"]
+                if table.get("another_star") is False:
+                    del table["another_star"]
                 # Dumped one level down, so that its own subtables are named after the list.
                 text = tomli_w.dumps({key: table}, indent=0).replace(f"[{key}]", f"[[{key}]]", 1)
                 parts.append(re.sub(r"(?<=[\[,])\n", " ", text))
@@ -226,9 +246,9 @@ class Campaign(TomlTable):
 
     def with_entry(self, new: Entry) -> Self:
         """A copy in which `new` is what counts for its source, if it names one."""
-        entries = []
+        entries, new = [], identified(new)
         for entry in self.observation:
-            if new.source is None or entry.source != new.source:
+            if not are_rivals(entry, new):
                 entries.append(entry)
             elif isinstance(entry, Own):
                 entries.append(
@@ -264,18 +284,33 @@ class Campaign(TomlTable):
         """The prior alone."""
         return self.model_copy(update=dict.fromkeys(_LISTS, ()))
 
+    def heavy_pulsars_only(self) -> Self:
+        """What is known without any radius: J0740's mass, and its other heavy pulsars' masses."""
+        entries: dict[str, Entry] = {"J0740": Source(source="J0740", analysis="mass")}
+        for entry in self.active:
+            seen, source = entry.observation().likelihood, entry.source
+            if isinstance(seen, PulsarMass) and seen.mass_msun >= HEAVY_PULSAR_MSUN:
+                entries[source or entry.name] = entry
+            elif source and any(x.key == "mass" for x in catalogue().find(source).analysis):
+                entries[source] = Source(source=source, analysis="mass")
+        return self.replace(observation=list(entries.values()), target=(), model=())
+
     @property
     def population(self) -> bool:
         return self.mass_prior == "population"
 
     @property
     def masses(self) -> MassPrior:
-        return MassPrior(POPULATION_FLOOR_MSUN, True) if self.population else FLAT
+        if not self.population:
+            return FLAT
+        seen = (entry.observation().likelihood for entry in self.active)
+        return MassPrior.population_of(each.lightest_mass_msun for each in seen if each.stars)
 
     @property
     def cuts(self) -> Cuts:
-        pqcd = self.pqcd and PQCD not in find_prior(self.prior).holds
-        return Cuts(pqcd, self.min_mmax_msun, self.sound_speed)
+        matched_fm3 = None if isinstance(self.pqcd_n0, str) else self.pqcd_n0 * N0_FM3
+        held = PQCD in find_prior(self.prior).holds
+        return Cuts(self.pqcd, self.min_mmax_msun, self.sound_speed, matched_fm3, held)
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -340,6 +375,10 @@ class Campaign(TomlTable):
 
     @property
     def notes(self) -> list[str]:
+        return [*counting_notes(self.observation), *self._prior_notes]
+
+    @property
+    def _prior_notes(self) -> list[str]:
         prior = find_prior(self.prior)
         masses = [f"the mass of {each.name}" for each in self.observed if each.held]
         if held := self.held + masses + ["pQCD"] * (self.pqcd and PQCD in prior.holds):
@@ -424,18 +463,6 @@ def _check_quantities(entries: tuple[Entry, ...], prior: Prior) -> None:
                 known = one_of(entry.quantity, [*QUANTITIES, *own])
                 raise InputError(f"{entry.name}: quantity = {entry.quantity!r}: {known}")
             described(entry.quantity).check(entry.at)
-
-
-def _check_each_datum_once(entries: tuple[Entry, ...]) -> None:
-    from_catalogue = [e.source for e in entries if isinstance(e, Source)]
-    replacements = [e.source for e in entries if isinstance(e, Own) and e.enabled and e.source]
-    for sources in (from_catalogue, replacements):
-        for source, count in Counter(sources).items():
-            if count > 1:
-                raise InputError(
-                    f"source = {source!r} is listed {count} times: expected one analysis of each "
-                    "source, or its data would count twice"
-                )
 
 
 def _apart(entries: tuple[Named, ...], reserved: Iterable[str]) -> tuple[Named, ...]:

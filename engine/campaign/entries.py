@@ -103,12 +103,22 @@ class Source(TomlTable):
 
 
 class Own(TomlTable):
-    """An observation of the user's. With `source`, it replaces that catalogue entry."""
+    """An observation of the user's. With `source`, it replaces that catalogue entry.
+
+    A star whose name or density is that of a source gets it, unless it is `another_star`.
+    """
 
     name: Name = "star"
     source: SourceName | None = None
     colour: Colour | None = None
     enabled: StrictBool = True
+    another_star: StrictBool = False
+
+    @model_validator(mode="after")
+    def _one_identity(self) -> Self:
+        if self.source and self.another_star:
+            raise InputError(f"source = {self.source!r}: expected either that or another_star")
+        return self
 
     def likelihood(self) -> Likelihood:
         raise NotImplementedError

@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 
 from engine.campaign.embedded import MAX_VERTICES, Contour, CurveModel, Fitted, OwnModel, Polygon
+from engine.campaign.entries import Own
+from engine.campaign.identity import source_like, source_named
 from engine.core.errors import InputError
 from engine.core.messages import checked
 from engine.core.statistics import FRACTIONS, named_quantiles
@@ -31,7 +33,7 @@ def read(source: Path | Upload | Table, **options: Any) -> Reading:
 
 def load_observation(source: Path | Upload | Table, /, **keys: Any) -> Fitted | Contour:
     """`keys` are those of an `[[observation]]` with a `file`: read options, `name`, `source`."""
-    own = {key: keys.pop(key) for key in ("name", "source", "colour", "enabled") if key in keys}
+    own = {key: keys.pop(key) for key in Own.model_fields if key in keys}
     return entry_of(source.name, read(source, **keys), **own)
 
 
@@ -42,6 +44,14 @@ def load_samples(samples: Any, /, **keys: Any) -> Fitted | Contour:
 
 def entry_of(file_name: str, reading: Reading, **own: Any) -> Fitted | Contour:
     """The entry for what was read. `own` are its `name`, `source` and the like."""
+    entry = _entry_of(file_name, reading, **own)
+    if not (entry.source or entry.another_star):
+        source = source_named(entry.name) or source_like(entry)
+        return entry.model_copy(update={"source": source})
+    return entry
+
+
+def _entry_of(file_name: str, reading: Reading, **own: Any) -> Fitted | Contour:
     keys = {"name": _title(file_name), "origin": f"{file_name}: {reading.summary}"[:2000], **own}
     if not isinstance(reading.data, tuple):
         return checked(Fitted, {"fit": _fit(reading.data), **keys})
@@ -102,7 +112,7 @@ def describe(file_name: str, reading: Reading) -> dict[str, Any]:
     """
     stars = [(star.mass_msun, star.radius_km) for star in reading.quantiles(FRACTIONS)]
     if reading.levels:
-        (star,) = entry_of(file_name, reading).likelihood().components
+        (star,) = _entry_of(file_name, reading).likelihood().components
         stars = [marginal_quantiles(star.grid, FRACTIONS)]
     return {
         "file": file_name,

@@ -6,30 +6,55 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from engine.campaign.entries import CHECKSUM, datum_name, one_line
 from engine.core.errors import InputError, UndefinedError, one_of
 from engine.core.tasks import Progress
-from engine.core.units import Floats
+from engine.core.units import Floats, Ints
 from engine.draws.draws import Draws
+from engine.draws.weighted import MIN_ESS
 from engine.observations.catalogue import catalogue
 from engine.priors.prior import PQCD, PRIORS, AbsentFunction, Prior, find_prior
 from engine.priors.sets.eos_set import EosSet
 
+_LEAST_PASSING = 0.001
 _REFERENCE_KEYS = ("function", "set", "checksum", "holds")
 _OWN_DATUM = re.compile(r".{1,80} #[0-9a-f]{8}")
 
 
 class Cuts(NamedTuple):
-    """The settings that weight a prior's draws."""
+    """The settings that weight a prior's draws.
+
+    `pqcd_fm3` is where that constraint is matched, or None for the centre of the heaviest star.
+    A prior that holds its weight already is `pqcd_held`.
+    """
 
     pqcd: bool
     min_mmax_msun: float
     sound_speed: str
+    pqcd_fm3: float | None = None
+    pqcd_held: bool = False
 
     def weight(self, draws: Draws) -> Floats:
+        """For draws of the prior. The families of a mixture then have equal shares."""
+        weight, family = self.own_weight(draws), draws.gather("family")
+        return weight * self.family_factors(weight, family)[family] if family.any() else weight
+
+    @staticmethod
+    def family_factors(weight: Floats, family: Ints) -> Floats:
+        totals, squares = np.bincount(family, weight), np.bincount(family, weight**2)
+        # A family that the settings all but rule out would be a few draws of enormous weight.
+        least = min(MIN_ESS, _LEAST_PASSING * len(weight))
+        counts = totals**2 > least * squares
+        factors = np.where(counts, totals[counts].min(initial=np.inf), 0) / totals.clip(1e-30)
+        return factors.astype(np.float32)
+
+    def own_weight(self, draws: Draws) -> Floats:
+        """That of each draw by itself."""
         weight = draws.prior_weight * (draws.mmax_msun >= self.min_mmax_msun)
-        if self.pqcd:
-            weight *= draws.pqcd_weight
+        if self.pqcd and not self.pqcd_held:
+            weight *= draws.pqcd_at(self.pqcd_fm3)[0]
         if self.sound_speed != "any":
             if not draws.has_pressures:
                 raise UndefinedError(
@@ -38,6 +63,10 @@ class Cuts(NamedTuple):
                 )
             weight *= draws.monotonic == (self.sound_speed == "monotonic")
         return weight
+
+    def limits(self, draws: Draws) -> Floats:
+        """(draw, 2): the n and eps from which a draw is left out of bands."""
+        return draws.pqcd_at(self.pqcd_fm3)[1] if self.pqcd else np.full((len(draws), 2), np.inf)
 
 
 def names_a_file(prior: Any) -> bool:

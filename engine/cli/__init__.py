@@ -24,6 +24,7 @@ for command in (
     planning.gain,
     planning.plan,
     planning.forecast,
+    compare.influence,
     compare.rank,
     compare.priors,
     files.inspect,

@@ -5,7 +5,7 @@ import re
 import sys
 import types
 from collections.abc import Callable, Sequence
-from contextlib import redirect_stdout
+from contextlib import redirect_stdout, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -47,6 +47,11 @@ _FLAGS = {
         metavar="FILE.py",
     ),
     "pqcd": _flag(bool, "The constraint from perturbative QCD.", "--pqcd/--no-pqcd"),
+    "pqcd_n0": _flag(
+        str,
+        "Where pQCD is matched: a density in n0, or the heaviest star's centre.",
+        metavar="N|centre",
+    ),
     "min_mmax_msun": _flag(float, "Leave out EoS with a lower Mmax, in M☉.", "--min-mmax"),
     "mass_prior": _flag(str, "flat or population."),
     "sound_speed": _flag(str, "any, monotonic or non-monotonic."),
@@ -94,6 +99,8 @@ def _load(
         if not own.reference():
             raise InputError(f"--holds: {own} holds no data; expected it with a set or a function")
         settings["prior"] = replace(own, holds=(*own.holds, *holds))
+    with suppress(KeyError, ValueError):
+        settings["pqcd_n0"] = float(settings["pqcd_n0"])
     campaign = campaign.replace(**settings)
     return campaign.using(**defined) if defined else campaign
 

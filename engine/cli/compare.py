@@ -39,13 +39,22 @@ def rank(
         return "–" if math.isnan(value) else f"{value:+.1f}"
 
     print_table(
-        ["Model", "ln L", "ln B", *(o.name for o in chosen.observed), "Chiral EFT", "pQCD"],
+        [
+            "Model",
+            "ln L",
+            "ln B",
+            *(o.name for o in chosen.observed),
+            "Causal",
+            "Chiral EFT",
+            "pQCD",
+        ],
         (
             [
                 v.name,
                 number(v.log_likelihood, 1),
                 signed(v.log_bayes_factor),
                 *(f"{signed(s.log_bayes_factor)} ({percent(s.touches_at)})" for s in v.shares),
+                _PASSES[v.causal],
                 _PASSES[v.passes_chiral_eft],
                 _PASSES[v.passes_pqcd] + (f" ({v.pqcd_weight:.2f})" if v.pqcd_weight else ""),
             ]
@@ -54,7 +63,8 @@ def rank(
     )
     typer.echo(
         f"ln B: Bayes factor against the {chosen.prior} prior, for all the data and for each source"
-        " alone.\nIn brackets: the credible level at which the curve touches the source."
+        " alone.\nIn brackets: the credible level at which the curve touches the source. "
+        "Acausal models come last."
     )
     for verdict in verdicts:
         for note in verdict.solution.warnings:
@@ -77,3 +87,19 @@ def priors(load: Loader, campaign: CampaignFile = None, as_json: JsonFlag = Fals
     for verdict in verdicts:
         if verdict.problem:
             typer.echo(f"{verdict.prior}: {verdict.problem}")
+
+
+@friendly
+@with_campaign
+def influence(load: Loader, campaign: CampaignFile = None, as_json: JsonFlag = False) -> None:
+    """Each observation's tension, and the result without it and with its other analyses."""
+    chosen = load(campaign)
+    with progress_bar("Leaving out each observation") as progress:
+        found = engine.influence(chosen, progress)
+    if as_json:
+        print_json(found.to_dict())
+        return
+    header, *rows = found.text_rows()
+    print_table(header, rows)
+    for line in dict.fromkeys([found.headline(), *found.notes]):
+        typer.echo(line)

@@ -52,7 +52,7 @@ def infer(
         each = SUMMARIES.get(key) or described(key)
         rows.append([each.label, *(number(x, each.digits_for(values)) for x in values)])
     print_table(["", *(f"{100 * fraction:g}%" for fraction in FRACTIONS)], rows)
-    for line in (posterior.status_text, *posterior.notes):
+    for line in (posterior.status_text, *posterior.shares_text, *posterior.notes):
         typer.echo(line)
 
 
@@ -159,8 +159,6 @@ def catalogue(as_json: JsonFlag = False) -> None:
 def warm() -> None:
     """Build every library and kernel now, so that nothing waits later."""
     from engine.cli.warming import exercise
-
-    pass
 
     for name in PRIORS:
         with progress_bar(f"Solving the {name} library") as progress:

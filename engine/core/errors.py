@@ -29,6 +29,19 @@ class TooFewDrawsError(NoAnswerError):
     """The prior does allow the observations, but its library holds too few draws that fit."""
 
 
+class ConflictError(NoAnswerError):
+    """The prior cannot fit the observations together. `sigmas` has the tension of each."""
+
+    def __init__(
+        self,
+        message: str,
+        responsible: tuple[str, ...] = (),
+        sigmas: dict[str, float] | None = None,
+    ) -> None:
+        super().__init__(message, responsible)
+        self.sigmas = sigmas or {}
+
+
 class UndefinedError(NoAnswerError):
     """These EoS lack what is asked of them, such as a pressure or a parameter."""
 

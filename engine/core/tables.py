@@ -1,5 +1,6 @@
 """Plain tables of results, and how a result shows itself in a terminal or a notebook."""
 
+import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from html import escape
@@ -98,7 +99,7 @@ class Listing(Displayed):
         return (str(row[0]) for row in self.contents.rows)
 
     def headline(self) -> str:
-        return ", ".join(self)
+        return textwrap.shorten(", ".join(self), 360, placeholder=" …")
 
     def table(self) -> DataTable:
         return self.contents

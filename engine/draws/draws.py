@@ -7,6 +7,7 @@ import numpy as np
 
 from engine.core.errors import UndefinedError, one_of
 from engine.core.store import Arrays
+from engine.core.threads import blocks, thread_map
 from engine.core.units import Bools, Floats, Ints
 from engine.draws.grids import (
     GRID_EPS_MEV_FM3,
@@ -67,13 +68,13 @@ class Draws:
         curves: Curves,
         tables: EosTables | None = None,
         parameters: dict[str, Floats] | None = None,
-        family: Generating | None = None,
+        source: Generating | None = None,
         notes: Iterable[str] = (),
         **columns: np.ndarray,
     ) -> None:
-        """`columns` are those known already. With a `family` they include `latents`."""
+        """`columns` are those known already. With a `source` they include `latents`."""
         self._curves, self._tables, self._parameters = curves, tables, parameters
-        self._family, self._count, self.notes = family, len(curves), tuple(notes)
+        self._source, self._count, self.notes = source, len(curves), tuple(notes)
         vars(self).update(columns)
 
     def __len__(self) -> int:
@@ -129,7 +130,7 @@ class Draws:
 
     @property
     def has_pressures(self) -> bool:
-        return bool(self._root._tables or self._root._family)
+        return bool(self._root._tables or self._root._source)
 
     @property
     def tables(self) -> EosTables:
@@ -138,8 +139,8 @@ class Draws:
         if root._tables:
             columns = vars(root._tables.take(self._rows)).values()
             return EosTables(*(np.ascontiguousarray(x, float) for x in columns))
-        if root._family:
-            return root._family.tables(self.gather("latents").astype(float))
+        if root._source:
+            return root._source.tables(self.gather("latents").astype(float))
         raise UndefinedError("These EoS are mass-radius curves alone, and have no pressures.")
 
     def at_mass(self, column: str, mass_msun: Floats | float, least_dense: bool = False) -> Floats:
@@ -167,6 +168,11 @@ class Draws:
         return np.ones(len(self), np.float32)
 
     @_Column
+    def family(self) -> Ints:
+        """Its index among the families of a mixture."""
+        return np.zeros(len(self), np.uint8)
+
+    @_Column
     def latents(self) -> Floats:
         return np.empty((len(self), 0))
 
@@ -186,6 +192,33 @@ class Draws:
             return np.ones(len(self), np.float32)
         centre = (getattr(self.curves, name)[self._heaviest] for name in _TABLE_COLUMNS)
         return pqcd.weight(*centre).astype(np.float32)
+
+    @_Column
+    def pqcd_limit(self) -> Floats:
+        """(draw, 2): the n and eps from which, above that centre, pQCD forbids the draw."""
+        if not self.has_pressures:
+            return np.full((len(self), 2), np.inf, np.float32)
+        centre = [getattr(self.curves, name)[self._heaviest] for name in _TABLE_COLUMNS]
+        return pqcd.limits(self.tables, np.array(centre), self.uniform)
+
+    def pqcd_at(self, n_fm3: float | None) -> tuple[Floats, Floats]:
+        """`pqcd_weight` and `pqcd_limit`, matched at a baryon density; for None, as they are."""
+        if n_fm3 is None or not self.has_pressures:
+            return self.gather("pqcd_weight"), self.gather("pqcd_limit")
+        root = self._root
+        found = vars(root).get("_matched", [None])
+
+        def work(part: slice) -> tuple[Floats, Floats]:
+            tables = (some := root.take(part)).tables
+            points = pqcd.points_at(tables, n_fm3)
+            return pqcd.weight(*points).astype(np.float32), pqcd.limits(
+                tables, points, some.uniform
+            )
+
+        if found[0] != n_fm3:
+            parts = zip(*thread_map(work, blocks(len(root), 2000)), strict=True)
+            vars(root)["_matched"] = found = [n_fm3, *map(np.concatenate, parts)]
+        return found[1][self._rows], found[2][self._rows]
 
     @_Column
     def monotonic(self) -> Bools:
@@ -235,14 +268,14 @@ class Draws:
         curves = self.curves if root is self else root.curves.take(self._indices)
         out |= {f"curves.{name}": x for name, x in vars(curves).items()}
         out |= {f"parameter.{name}": x[self._rows] for name, x in root._all_parameters.items()}
-        if root._tables and not root._family:
+        if root._tables and not root._source:
             columns = vars(root._tables.take(self._rows)).items()
             out |= {f"tables.{name}": x.astype(np.float32, copy=False) for name, x in columns}
         return out
 
     @classmethod
     def from_arrays(
-        cls, arrays: Arrays, family: Generating | None = None, notes: Iterable[str] = ()
+        cls, arrays: Arrays, source: Generating | None = None, notes: Iterable[str] = ()
     ) -> "Draws":
         def group(prefix: str) -> Arrays:
             return {k.removeprefix(prefix): x for k, x in arrays.items() if k.startswith(prefix)}
@@ -250,12 +283,12 @@ class Draws:
         tables = EosTables(**group("tables.")) if group("tables.") else None
         columns = {name: arrays[name] for name in _COLUMNS}
         return cls(
-            Curves(**group("curves.")), tables, group("parameter."), family, notes, **columns
+            Curves(**group("curves.")), tables, group("parameter."), source, notes, **columns
         )
 
     def completed(self) -> "Draws":
         """With every column computed, and no more memory than storing takes."""
-        return Draws.from_arrays(self.arrays(), self._root._family, self.notes)
+        return Draws.from_arrays(self.arrays(), self._root._source, self.notes)
 
     @classmethod
     def concatenate(cls, parts: Sequence["Draws"], notes: Iterable[str] = ()) -> "Draws":
@@ -263,7 +296,7 @@ class Draws:
         joined = {name: np.concatenate([x[name] for x in each]) for name in each[0]}
         counts = (np.diff(x["curves.start"]) for x in each)
         joined["curves.start"] = np.cumsum(np.concatenate([[0], *counts]))
-        return cls.from_arrays(joined, parts[0]._root._family, notes)
+        return cls.from_arrays(joined, parts[0]._root._source, notes)
 
     @property
     def _root(self) -> "Draws":
@@ -277,7 +310,7 @@ class Draws:
     @property
     def _all_parameters(self) -> dict[str, Floats]:
         if self._parameters is None:
-            made = self._family.parameters(self.latents) if self._family else {}
+            made = self._source.parameters(self.latents) if self._source else {}
             self._parameters = {name: x.astype(np.float32) for name, x in made.items()}
         return self._parameters
 

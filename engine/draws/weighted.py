@@ -1,6 +1,6 @@
 """Weighted draws, and the bands and quantiles that follow from them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property
 from typing import Self
@@ -11,11 +11,12 @@ from engine.core.errors import InputError
 from engine.core.marginals import Marginals, SortedMarginals
 from engine.core.statistics import FRACTIONS, effective_size, interval_fractions
 from engine.core.tables import DataTable, Displayed
-from engine.core.threads import thread_map
+from engine.core.threads import kernel, thread_map
 from engine.core.units import Floats, Ints
 from engine.draws.draws import Draws
 from engine.draws.grids import GRID_EPS_MEV_FM3
-from engine.draws.quantities import RELATIONS, SUMMARIES, find_relation
+from engine.draws.quantities import DENSITY, ENERGY, RELATIONS, SUMMARIES, find_relation
+from engine.draws.quantity import QUANTITIES, Quantity
 
 MIN_ESS = 200
 # Bands come from about this many draws: their sampling error is then under 1% of a band's width.
@@ -47,7 +48,8 @@ class WeightedDraws:
 
     `ess` is the effective sample size, which thinning does not change. `efficiency` is its ratio
     to that of the weights: 1 for independent draws, and less for those of a refinement. `chance`
-    is each draw's chance to have survived thinning.
+    is each draw's chance to have survived thinning. `limits` gives the densities (n, eps) from
+    which pQCD forbids each draw.
     """
 
     ensemble: Draws
@@ -57,6 +59,7 @@ class WeightedDraws:
     _: KW_ONLY
     efficiency: float = 1.0
     chance: Floats | None = None
+    limits: Callable[[Draws], Floats] | None = None
     _marginals: dict[object, Marginals] = field(default_factory=dict, init=False)
 
     @cached_property
@@ -83,7 +86,7 @@ class WeightedDraws:
     @cached_property
     def _thinned(self) -> "WeightedDraws":
         few = self.thinned(BAND_DRAWS)
-        return WeightedDraws(few.ensemble, few.rows, few.weights, few.ess)
+        return WeightedDraws(few.ensemble, few.rows, few.weights, few.ess, limits=self.limits)
 
     def quantiles(self, relation: str, fractions: Sequence[float]) -> Floats:
         """(fraction, point) on the relation's grid. A star's values are given that it exists."""
@@ -108,7 +111,8 @@ class WeightedDraws:
         """cs^2(eps), from the slope of each draw's p(eps)."""
         few, eps = self._thinned, GRID_EPS_MEV_FM3
         cs2 = np.diff(np.exp(few.draws.gather("log_p_at_eps"))) / np.diff(eps).astype(np.float32)
-        values = Marginals.of(cs2, few.weights).quantiles(interval_fractions(checked_level(level)))
+        marginals = Marginals.of(few._allowed(cs2, ENERGY, eps[1:]), few.weights)
+        values = self._trusted(marginals, interval_fractions(checked_level(level)))
         return Band(np.sqrt(eps[1:] * eps[:-1]), values[0], values[1], values[2], level)
 
     def quantiles_of(
@@ -117,6 +121,8 @@ class WeightedDraws:
         """Of a quantity or parameter, over the draws that have it; NaN if those are too few."""
         few = self._thinned
         values = (few.draws[key] if at is None else few.draws[key, at])[:, None]
+        if at is not None:
+            values = few._allowed(values, QUANTITIES[key].argument, np.array([at]))
         if key not in SUMMARIES:
             return self._trusted(SortedMarginals(values, few.weights), fractions)[:, 0]
         log = SUMMARIES[key].log
@@ -131,8 +137,16 @@ class WeightedDraws:
         key = relation if relation.tabulated else relation.y
         if key not in self._marginals:
             make = Marginals.of if relation.tabulated else SortedMarginals
-            self._marginals[key] = make(relation.values(few.draws), few.weights)
+            values = few._allowed(relation.values(few.draws), relation.x, relation.grid)
+            self._marginals[key] = make(values, few.weights)
         return self._marginals[key]
+
+    def _allowed(self, values: Floats, argument: Quantity | None, grid: Floats) -> Floats:
+        """`values` (draw, point), with NaN at the densities where pQCD forbids the draw."""
+        if self.limits and argument in (DENSITY, ENERGY):
+            limits = self.limits(self.draws)[:, int(argument is ENERGY)]
+            _blank_beyond(values, np.searchsorted(grid, limits))
+        return values
 
     def _trusted(self, marginals: Marginals, fractions: Sequence[float]) -> Floats:
         values = marginals.quantiles(fractions)
@@ -146,3 +160,9 @@ def checked_level(level: float) -> float:
     if not 0 < level < 1:
         raise InputError(f"level = {level!r}: expected a fraction between 0 and 1, such as 0.9")
     return level
+
+
+@kernel
+def _blank_beyond(values: Floats, first: Ints) -> None:
+    for row in range(len(values)):
+        values[row, first[row] :] = np.nan

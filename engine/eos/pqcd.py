@@ -16,8 +16,9 @@ Causality is d ln n / d ln mu >= 1. So from (mu, n, p) to (mu_H, n_H, p_H) it ne
 
 import numpy as np
 
-from engine.core.threads import kernel
+from engine.core.threads import inline, kernel
 from engine.core.units import HBAR_C_MEV_FM, Floats
+from engine.eos.tables import EosTables
 
 MU_HIGH_MEV = 2600.0
 _PER_GEV2 = 0.777632  # 1 / (3 Lambda)^2
@@ -44,14 +45,75 @@ def weight(
     return _passing_fraction(n, eps, p, *high_density_limit(scales))
 
 
+def points_at(tables: EosTables, n_fm3: float) -> Floats:
+    """(3, draw) of n, eps and p at a density, or at the last row of a table that ends below it."""
+    n, draw = tables.n_fm3, np.arange(len(tables))
+    row = (n < n_fm3).sum(axis=1).clip(1, n.shape[1] - 1)
+    along = np.minimum(
+        np.log(n_fm3 / n[draw, row - 1]) / np.log(n[draw, row] / n[draw, row - 1]), 1
+    )
+    return np.array(
+        [
+            x[draw, row - 1] * (x[draw, row] / x[draw, row - 1]) ** along
+            for x in vars(tables).values()
+        ]
+    )
+
+
+def limits(tables: EosTables, points: Floats, uniform: Floats) -> Floats:
+    """(draw, 2): the n and eps above `points` (3, draw) from which a table cannot reach pQCD.
+
+    Each draw takes one scale at random from those that its point allows. Cutting the draws off
+    at their limits thus weights each density by its own share of the scales.
+    """
+    columns = (tables.n_fm3, tables.eps_mev_fm3, tables.p_mev_fm3, points.astype(float))
+    return _limits(*columns, np.asarray(uniform, float) * 2**10 % 1, *high_density_limit(_SCALES))
+
+
+@inline
+def _margin(n: float, eps: float, p: float, n_high: float, p_high: float) -> float:
+    """Positive if the point can reach pQCD."""
+    mu = (eps + p) / n
+    area, rise = (MU_HIGH_MEV**2 - mu**2) / 2, p_high - p
+    return min(rise - area * n / mu, area * n_high / MU_HIGH_MEV - rise, MU_HIGH_MEV - mu)
+
+
+@kernel
+def _limits(
+    n: Floats,
+    eps: Floats,
+    p: Floats,
+    points: Floats,
+    uniform: Floats,
+    n_high: Floats,
+    p_high: Floats,
+) -> Floats:
+    out, allowed = np.full((len(n), 2), np.inf, np.float32), np.empty(len(n_high), np.int32)
+    for i in range(len(n)):
+        last_n, last_eps, last_p = points[0, i], points[1, i], points[2, i]
+        count = 0
+        for k in range(len(n_high)):
+            allowed[count] = k
+            count += _margin(last_n, last_eps, last_p, n_high[k], p_high[k]) > 0
+        k = allowed[int(uniform[i] * count)] if count else len(n_high) // 2
+        before = max(_margin(last_n, last_eps, last_p, n_high[k], p_high[k]), 0.0)
+        for row in range(np.searchsorted(n[i], last_n, side="right"), n.shape[1]):
+            margin = _margin(n[i, row], eps[i, row], p[i, row], n_high[k], p_high[k])
+            if margin <= 0:
+                along = before / (before - margin + 1e-30)
+                out[i, 0] = last_n + along * (n[i, row] - last_n)
+                out[i, 1] = last_eps + along * (eps[i, row] - last_eps)
+                break
+            last_n, last_eps, before = n[i, row], eps[i, row], margin
+    return out
+
+
 @kernel
 def _passing_fraction(n: Floats, eps: Floats, p: Floats, n_high: Floats, p_high: Floats) -> Floats:
     out = np.empty(len(n))
     for i in range(len(n)):
-        mu = (eps[i] + p[i]) / n[i]
-        area, slope, passing = (MU_HIGH_MEV**2 - mu**2) / 2, n[i] / mu, 0
+        passing = 0
         for k in range(len(n_high)):
-            rise, slope_high = p_high[k] - p[i], n_high[k] / MU_HIGH_MEV
-            passing += (area * slope < rise) & (rise < area * slope_high) & (slope < slope_high)
+            passing += _margin(n[i], eps[i], p[i], n_high[k], p_high[k]) > 0
         out[i] = passing / len(n_high)
     return out

@@ -2,14 +2,17 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 from engine.campaign.campaign import Campaign
 from engine.core.errors import NoAnswerError
 from engine.core.statistics import effective_size, normalised
 from engine.core.tasks import Cancel, Progress, watched
+from engine.core.units import Floats
 from engine.draws.weighted import MIN_ESS
 from engine.inference.library import Library, library, sum_of
 from engine.inference.posterior import Posterior
+from engine.inference.tension import Weighed, tension_of
 from engine.inference.weighting import checked_terms, costliest, prior_weights, too_few_draws
 from engine.observations.likelihood import Observation
 
@@ -17,22 +20,29 @@ from engine.observations.likelihood import Observation
 def exact_posterior(
     campaign: Campaign, progress: Progress | None = None, cancel: Cancel = None
 ) -> Posterior:
-    """Weight the library of the campaign's prior."""
-    return weigh(
-        library(campaign.prior, watched(progress, cancel)), campaign, campaign.observed, cancel
-    )
+    """Weight the library of the campaign's prior. Raises `ConflictError` past 5 sigma."""
+    draws, observed = library(campaign.prior, watched(progress, cancel)), campaign.observed
+    log_prior = prior_weights(draws, campaign)[0]
+    terms = checked_terms(draws, campaign, observed, cancel)
+    posterior = weigh(draws, campaign, observed, terms)
+    judged = Weighed(draws.draws, log_prior, terms).judge(observed)
+    return replace(posterior, tension=tension_of(observed, judged).checked(str(campaign.prior)))
 
 
 def weigh(
-    draws: Library, campaign: Campaign, observations: Sequence[Observation], cancel: Cancel = None
+    draws: Library,
+    campaign: Campaign,
+    observations: Sequence[Observation],
+    terms: list[Floats] | None = None,
 ) -> Posterior:
-    """Weight `draws` by the campaign's settings and by the likelihood of `observations`.
+    """Weight `draws` by the campaign's settings and by the likelihood of `observations`, whose
+    `terms` may be known already.
 
     Raises `NoAnswerError` for an observation that no draw comes near, and its subclass
     `TooFewDrawsError` if fewer than 200 effective draws remain.
     """
     log_prior, prior_total, prior_ess = prior_weights(draws, campaign)
-    terms = checked_terms(draws, campaign, observations, cancel)
+    terms = terms or checked_terms(draws, campaign, observations)
     rows, weights, log_total = normalised(sum_of(terms, log_prior))
     ess = effective_size(weights) if terms else prior_ess
     if ess < MIN_ESS:
@@ -56,3 +66,10 @@ def log_evidence(campaign: Campaign, observations: Sequence[Observation]) -> flo
         return weigh(library(campaign.prior), campaign, observations).log_evidence
     except NoAnswerError:
         return math.nan
+
+
+def weighed(draws: Library, campaign: Campaign) -> Weighed:
+    """However few of the draws fit."""
+    log_prior, total, _ = draws.cut_weights(campaign.cuts)
+    terms = list(draws.terms(campaign.observed, campaign.masses))
+    return Weighed(draws.draws, log_prior - math.log(total), terms)

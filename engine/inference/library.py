@@ -23,12 +23,13 @@ _SPARE_LIKELIHOODS = 128
 
 
 class Library:
-    """Draws that remember recent likelihoods and cuts."""
+    """Draws that remember recent likelihoods and cuts. They are `of_prior`, or else weighted by
+    data already."""
 
-    def __init__(self, draws: Draws) -> None:
+    def __init__(self, draws: Draws, of_prior: bool = True) -> None:
         self.draws = draws
         self._remembered = Remembered(partial(_log_likelihood, draws), _SPARE_LIKELIHOODS)
-        self.cut_weights = lru_cache(4)(partial(_cut_weights, draws))
+        self.cut_weights = lru_cache(4)(partial(_cut_weights, draws, of_prior))
 
     def log_likelihood(self, likelihood: Likelihood, masses: MassPrior = FLAT) -> Floats:
         if likelihood.lasting:
@@ -77,9 +78,9 @@ def sum_of(terms: Iterable[Floats], start: Floats) -> Floats:
     return total
 
 
-def _cut_weights(draws: Draws, cuts: Cuts) -> tuple[Floats, float, float]:
+def _cut_weights(draws: Draws, of_prior: bool, cuts: Cuts) -> tuple[Floats, float, float]:
     """ln of each draw's weight under the settings alone, their sum, and their effective size."""
-    weight = cuts.weight(draws)
+    weight = cuts.weight(draws) if of_prior else cuts.own_weight(draws)
     with np.errstate(divide="ignore"):
         return np.log(weight), float(weight.sum()), effective_size(weight)
 

@@ -1,6 +1,5 @@
 """A posterior: weighted, solved EoS, with the numbers, plots and files that follow from them."""
 
-import math
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -29,7 +28,10 @@ from engine.draws.grids import GRID_N_FM3, NS_UNO_N_FM3
 from engine.draws.quantities import HEAVIEST_OBSERVED, SUMMARIES
 from engine.draws.quantity import QUANTITIES, SET_NUMBER
 from engine.draws.weighted import BAND_DRAWS, WeightedDraws, checked_level
+from engine.files.table import listed
 from engine.inference.library import Library, library
+from engine.inference.odds import TRAITS, Odds, family_shares, trait_shares
+from engine.inference.tension import Tension
 from engine.inference.weighting import prior_weights
 from engine.priors.function import FunctionFamily
 from engine.priors.prior import find_prior
@@ -38,8 +40,6 @@ from engine.stars.branches import MIN_MASS_MSUN
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
-
-TRAITS = ("transition", "twins", "monotonic")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -56,6 +56,10 @@ class Posterior(WeightedDraws, Displayed):
     log_evidence: float
     log_evidence_error: float
     diagnostics: dict[str, Any] = field(default_factory=dict)
+    tension: Tension = field(default_factory=Tension)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "limits", self.campaign.cuts.limits)
 
     @property
     def refined(self) -> bool:
@@ -110,18 +114,43 @@ class Posterior(WeightedDraws, Displayed):
     @property
     def probabilities(self) -> dict[str, float]:
         """That stable stars hold a density jump, have twins, or have a rising sound speed."""
+        return trait_shares(self._thinned.draws, self._thinned.weights)
+
+    @property
+    def odds(self) -> dict[str, Odds]:
+        """The `probabilities`, each with its prior value and Bayes factor."""
+        before = self._before
+        after = self.probabilities if self.campaign.observed else before
+        return {name: Odds(after[name], before[name]) for name in TRAITS}
+
+    @property
+    def families(self) -> dict[str, float]:
+        """Each family's share. Under `mixture` that is its share of the evidence."""
         few = self._thinned
-        return {
-            name: min(float(few.weights @ few.draws.gather(name)), 1.0)
-            if name == "twins" or self.ensemble.has_pressures
-            else math.nan
-            for name in TRAITS
-        }
+        return family_shares(few.draws, few.weights, find_prior(self.campaign.prior).families)
+
+    @property
+    def shares_text(self) -> list[str]:
+        """The families' shares, and the odds that the prior leaves open."""
+        prior, odds, parts = find_prior(self.campaign.prior), self.odds, []
+        if len(prior.families) > 1:
+            each = (f"{name} {share:.0%}" for name, share in self.families.items())
+            parts.append(f"Families, from equal shares: {', '.join(each)}")
+        shown = [] if odds["transition"].fixed else ["transition", "twins"]
+        return parts + [f"P({TRAITS[name]}) = {odds[name]}" for name in shown]
 
     @property
     def notes(self) -> tuple[str, ...]:
         """What a user must know to read this result."""
-        notes = [*self.campaign.notes, *self.ensemble.notes]
+        notes = [
+            *filter(None, [self.tension.statement]),
+            *self.campaign.notes,
+            *self.ensemble.notes,
+        ]
+        if len(families := find_prior(self.campaign.prior).families) > 1:
+            before = self._before
+            if absent := [name for name in families if not before[name]]:
+                notes.append(f"The settings leave too few draws of {listed(absent)} to count.")
         if not self.ensemble.has_pressures:
             notes.append(
                 "These EoS are curves alone: they give no pressures, and take no pQCD weight."
@@ -130,16 +159,12 @@ class Posterior(WeightedDraws, Displayed):
 
     @property
     def status_text(self) -> str:
-        """The method, its effective draws and evidence, and what the prior alone can tell."""
+        """The method, its effective draws and its evidence."""
         parts = [self.method, f"{self.ess:,.0f} effective draws"]
         if np.isfinite(self.log_evidence):
             parts.append(
                 f"ln Z = {self.log_evidence:.2f} ± {max(self.log_evidence_error, 0.005):.2f}"
             )
-        if self.campaign.prior == "hybrid" and self.method == "exact":
-            chance = self.probabilities
-            parts.append(f"P(transition in stable stars) = {chance['transition']:.0%}")
-            parts.append(f"P(twin stars) = {chance['twins']:.1%}")
         return " · ".join(parts)
 
     def headline(self) -> str:
@@ -149,7 +174,11 @@ class Posterior(WeightedDraws, Displayed):
             f"{each.unit}"
             for each in (SUMMARIES["r14_km"], SUMMARIES["mmax_msun"])
         )
-        return f"{radius}, {mmax} (90%) · {self.campaign.prior} prior · {self.status_text}"
+        parts = [f"{radius}, {mmax} (90%)", f"{self.campaign.prior} prior", self.status_text]
+        return " · ".join(filter(None, [*parts, self.tension.statement]))
+
+    def shown(self) -> tuple[DataTable, Sequence[str]]:
+        return self.table(), [*self.shares_text, *self.notes]
 
     def table(self) -> DataTable:
         """The `summary`."""
@@ -174,6 +203,9 @@ class Posterior(WeightedDraws, Displayed):
             **{key: named_quantiles(x) for key, x in self.summary().items() if key in SUMMARIES},
             "quantities": {key: named_quantiles(x) for key, x in self.quantities().items()},
             "probabilities": {key: plain(x) for key, x in self.probabilities.items()},
+            "odds": {key: x.to_dict() for key, x in self.odds.items()},
+            "families": self.families,
+            **self.tension.to_dict(),
             "notes": list(self.notes),
         }
 
@@ -189,6 +221,8 @@ class Posterior(WeightedDraws, Displayed):
             with suppress(UndefinedError):
                 columns[key] = self.draws[key]
         columns |= {f"{key}@{at:g}": self.draws[key, at] for key, at in points}
+        if len(families := find_prior(self.campaign.prior).families) > 1:
+            columns["family"] = pd.Categorical.from_codes(self.draws.gather("family"), families)
         traits = TRAITS if self.ensemble.has_pressures else ["twins"]
         return pd.DataFrame(columns | {name: self.draws.gather(name) for name in traits})
 
@@ -235,6 +269,11 @@ class Posterior(WeightedDraws, Displayed):
 
         return export_eos(self, Path(path), code, draws, weighted, seed)
 
+    @property
+    def _before(self) -> dict[str, float]:
+        prior = self.campaign.prior
+        return _prior_shares(library(prior), self.campaign.cuts, find_prior(prior).families)
+
     def _defined(self, keys: Iterable[str], fractions: Sequence[float]) -> dict[str, Floats]:
         """A user's quantity may need what this prior lacks, such as another prior's parameter."""
         found = {}
@@ -266,6 +305,12 @@ def prior_draws(campaign: Campaign) -> WeightedDraws:
 @remembered(16)
 def _prior_draws(draws: Library, cuts: Cuts) -> WeightedDraws:
     log_weight, _, ess = draws.cut_weights(cuts)
-    return WeightedDraws(draws.draws, *normalised(log_weight.astype(float))[:2], ess).thinned(
-        BAND_DRAWS
-    )
+    rows, weights, _ = normalised(log_weight.astype(float))
+    return WeightedDraws(draws.draws, rows, weights, ess, limits=cuts.limits).thinned(BAND_DRAWS)
+
+
+@remembered(16)
+def _prior_shares(draws: Library, cuts: Cuts, families: tuple[str, ...]) -> dict[str, float]:
+    """Of each trait and each family."""
+    weights = np.exp(draws.cut_weights(cuts)[0])
+    return trait_shares(draws.draws, weights) | family_shares(draws.draws, weights, families)

@@ -48,8 +48,8 @@ class Verdict(Displayed):
     """`log_bayes_factor` is ln(L / Z): under 0, the prior as a whole explains the data better.
 
     It is NaN if the library cannot resolve Z. An observation that the model does not define is
-    left out of both. `pqcd_weight` is taken at the heaviest star. It and `passes_chiral_eft` are
-    None for a curve without pressures.
+    left out of both. `pqcd_weight` is taken where the campaign matches pQCD. It and
+    `passes_chiral_eft` are None for a curve without pressures.
     """
 
     name: str
@@ -59,6 +59,11 @@ class Verdict(Displayed):
     shares: tuple[Share, ...]
     passes_chiral_eft: bool | None
     pqcd_weight: float | None
+
+    @property
+    def causal(self) -> bool | None:
+        """Inside its stable stars."""
+        return self.solution.acausal_from_mev_fm3 is None if self.solution.eos else None
 
     @property
     def passes_pqcd(self) -> bool | None:
@@ -77,6 +82,7 @@ class Verdict(Displayed):
             "r14_km": self.solution.r14_km,
             "log_likelihood": plain(self.log_likelihood),
             "log_bayes_factor": plain(self.log_bayes_factor),
+            "causal": self.causal,
             "passes_chiral_eft": self.passes_chiral_eft,
             "passes_pqcd": self.passes_pqcd,
             "pqcd_weight": self.pqcd_weight,
@@ -102,7 +108,8 @@ class Ranking(Displayed, list[Verdict]):
 
 
 def rank(campaign: Campaign, solutions: Iterable[Solution]) -> Ranking:
-    """By the exact likelihood. A clear miss of a tabulated density gives -inf."""
+    """By the exact likelihood, with acausal models last. A clear miss of a tabulated density gives
+    -inf."""
     observed = campaign.observed
     evidence = cache(lambda places: log_evidence(campaign, [observed[i] for i in places]))
     verdicts = []
@@ -119,7 +126,7 @@ def rank(campaign: Campaign, solutions: Iterable[Solution]) -> Ranking:
             for i, level in enumerate(levels)
         )
         total = sum(values[i] for i in scored)
-        weight = float(model.draws.pqcd_weight[0]) if solution.eos else None
+        weight = float(model.draws.pqcd_at(campaign.cuts.pqcd_fm3)[0][0]) if solution.eos else None
         scores = total, total - evidence(scored), shares, passes_chiral_eft(solution), weight
         verdicts.append(Verdict(solution.name, solution, *scores))
     # ln L alone would favour a model that some observation leaves unscored.
@@ -128,6 +135,7 @@ def rank(campaign: Campaign, solutions: Iterable[Solution]) -> Ranking:
         sorted(
             verdicts,
             key=lambda each: (
+                each.causal is False,
                 -(np.nan_to_num(each.log_bayes_factor, nan=-np.inf) if partly else 0),
                 -each.log_likelihood,
                 np.nansum([share.touches_at for share in each.shares]),
@@ -210,15 +218,13 @@ class PriorComparison(Displayed, list[PriorVerdict]):
         rows = [["Prior", "ln Z", "ln B", *labels, "P(transition)", "P(twins)"]]
         for verdict in self:
             if found := verdict.posterior:
-                intervals, chance = found.intervals(), found.probabilities
+                intervals, chance = found.intervals(), found.odds
                 scores = (
                     f"{x:.2f}".replace("nan", "–")
                     for x in (found.log_evidence, verdict.log_bayes_factor)
                 )
                 ranges = (quantity.interval_text(intervals[quantity.key]) for quantity in shown)
-                chances = (
-                    f"{chance[key]:.1%}".replace("nan%", "–") for key in ("transition", "twins")
-                )
+                chances = (str(chance[key]) for key in ("transition", "twins"))
                 rows.append([verdict.prior, *scores, *ranges, *chances])
         return rows
 

@@ -5,14 +5,14 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
-from scipy.special import log_ndtr
+from scipy.special import log_ndtr, ndtr
 
 from engine.core.errors import InputError, UndefinedError, absent_code
 from engine.core.units import Bools, Floats
 from engine.draws.draws import Draws
 from engine.draws.quantities import MASS, POINTS
 from engine.draws.quantity import described, one_for_each
-from engine.observations.likelihood import Likelihood
+from engine.observations.likelihood import Chances, Likelihood
 
 # More of the draws than this without a value, and a constraint would be choosing among them.
 _MOST_UNDEFINED = 0.01
@@ -57,6 +57,14 @@ class QuantityLikelihood(Likelihood):
             np.float32
         )
 
+    def chances(self, draws: Draws) -> Chances:
+        if self.value is None:
+            return Chances(np.exp(self.log_likelihood(draws, 0), dtype=float))
+        x = draws[self.key] if self.at is None else draws[self.key, self.at]
+        return Chances(
+            (~np.isnan(x)).astype(float), np.nan_to_num(ndtr((x - self.value) / (self.sigma or 1)))
+        )
+
     def _log_step(self, margin: Floats) -> Floats:
         return log_ndtr(margin / self.sigma) if self.sigma else np.where(margin >= 0, 0, -np.inf)
 
@@ -65,6 +73,11 @@ class QuantityLikelihood(Likelihood):
         quantity = described(self.key)
         if quantity.own:
             return
+        if self.key in draws.parameter_names:
+            raise UndefinedError(
+                f"Only some families of this prior have the parameter {self.key}. Choose one of "
+                "those as the prior."
+            )
         key, at = POINTS.get(self.key, (self.key, self.at))
         mass_msun = at if described(key).argument is MASS else 0
         if (missing & (draws.mmax_msun >= (mass_msun or 0))).mean() > _MOST_UNDEFINED:

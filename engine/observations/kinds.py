@@ -8,19 +8,21 @@ from functools import cache, cached_property, partial
 from typing import Self
 
 import numpy as np
-from scipy.special import log_ndtr
+from scipy.special import log_ndtr, ndtr
 
 from engine.core.units import Floats
 from engine.draws.draws import Draws
 from engine.observations import integrals
 from engine.observations.data import Grid
-from engine.observations.likelihood import Likelihood
+from engine.observations.likelihood import Chances, Likelihood
 from engine.observations.mixture import Mixture
 from engine.observations.regions import Ring, credible_rings, ellipse_ring, marginal_quantiles
+from engine.stars.branches import MIN_MASS_MSUN
 from engine.stars.curves import Lines
 
 _CELLS_A_SIGMA = 4
 _MOST_CELLS = 768
+_MASSES = 16
 
 
 class StarDensity(Likelihood):
@@ -32,6 +34,22 @@ class StarDensity(Likelihood):
 
     def log_likelihood(self, draws: Draws, floor_msun: float) -> Floats:
         return self.along(draws.curves.lines, floor_msun)
+
+    @abstractmethod
+    def conditional(self, mass_msun: Floats, radius_km: Floats) -> tuple[Floats, Floats]:
+        """The density of mass, up to a factor, and there the probability of a smaller radius."""
+
+    def chances(self, draws: Draws) -> Chances:
+        median, sigma = self.heaviest_mass_msun
+        # Each draw has its own offset, so that few masses leave no bias.
+        steps = np.arange(_MASSES) + (draws.gather("uniform") * 2**12 % 1)[:, None]
+        masses = median + sigma * 12 * (steps / _MASSES - 0.5)
+        radii = draws.at_mass("radius_km", masses)
+        exists = radii > 0
+        density, smaller = self.conditional(masses, np.where(exists, radii, 0))
+        density = density * (masses >= MIN_MASS_MSUN)
+        share = density * exists / density.sum(axis=1, keepdims=True).clip(1e-300)
+        return Chances(share.sum(axis=1), (share * smaller).sum(axis=1))
 
     @property
     def components(self) -> tuple[Self]:
@@ -51,6 +69,11 @@ class GaussianStar(StarDensity):
     def along(self, lines: Lines, floor_msun: float) -> Floats:
         gaussian = np.array(self._numbers, np.float32)
         return integrals.along_gaussian(*lines, gaussian, np.float32(floor_msun))
+
+    def conditional(self, mass_msun: Floats, radius_km: Floats) -> tuple[Floats, Floats]:
+        pull = (mass_msun - self.mass_msun) / self.sigma_mass_msun
+        across = (radius_km - self.radius_km) / self.sigma_radius_km - self.correlation * pull
+        return np.exp(-(pull**2) / 2), ndtr(across / math.sqrt(1 - self.correlation**2))
 
     @property
     def _numbers(self) -> tuple[float, float, float, float, float]:
@@ -85,6 +108,9 @@ class PulsarMass(Likelihood):
         with np.errstate(divide="ignore"):
             return (log_upper + np.log1p(-np.exp(log_ndtr(lower) - log_upper))).astype(np.float32)
 
+    def chances(self, draws: Draws) -> Chances:
+        return Chances(ndtr((draws["mmax_msun"] - self.mass_msun) / self.sigma_mass_msun))
+
     @property
     def ideal_log_likelihood(self) -> float:
         return 0.0
@@ -110,6 +136,24 @@ class GriddedStar(StarDensity):
     def along(self, lines: Lines, floor_msun: float) -> Floats:
         box = np.array([*self.grid.mass_msun[[0, -1]], *self.grid.radius_km[[0, -1]]], np.float32)
         return integrals.along_grid(*lines, self.values, box, np.float32(floor_msun))
+
+    def conditional(self, mass_msun: Floats, radius_km: Floats) -> tuple[Floats, Floats]:
+        (density, smaller), masses, radii = (
+            self._cumulative,
+            self.grid.mass_msun,
+            self.grid.radius_km,
+        )
+        row = np.rint((mass_msun - masses[0]) / (masses[1] - masses[0])).astype(int)
+        inside = row == (row := row.clip(0, len(masses) - 1))
+        place = ((radius_km - radii[0]) / (radii[1] - radii[0])).clip(0, len(radii) - 1.001)
+        left, right = (smaller[row, place.astype(int) + k] for k in (0, 1))
+        return density[row] * inside, left + place % 1 * (right - left)
+
+    @cached_property
+    def _cumulative(self) -> tuple[Floats, Floats]:
+        steps = self.values[:, 1:] + self.values[:, :-1]
+        sums = np.pad(steps.cumsum(axis=1, dtype=float), ((0, 0), (1, 0)))
+        return sums[:, -1].copy(), sums / sums[:, -1:].clip(1e-300)
 
     @cached_property
     def ideal_log_likelihood(self) -> float:
@@ -185,6 +229,13 @@ class TwoStars(Likelihood):
     @property
     def heaviest_mass_msun(self) -> tuple[float, float]:
         return self.heavier.heaviest_mass_msun
+
+    @property
+    def lightest_mass_msun(self) -> tuple[float, float]:
+        return self.lighter.heaviest_mass_msun
+
+    def chances(self, draws: Draws) -> Chances:
+        return Chances(*np.array([star.chances(draws) for star in self.components]).mean(axis=0))
 
     @property
     def components(self) -> tuple[FittedStar, FittedStar]:

@@ -2,8 +2,9 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,6 +14,16 @@ from engine.observations.regions import Ring
 from engine.stars.branches import MIN_MASS_MSUN
 
 POPULATION_FLOOR_MSUN = 1.0
+
+
+class Chances(NamedTuple):
+    """For each draw, the chance that it `allows` what was seen, such as a star of that mass.
+
+    `above` is the part of that in which it would be measured higher than it was; None for a bound.
+    """
+
+    allows: Floats
+    above: Floats | None = None
 
 
 class Likelihood(ABC):
@@ -29,6 +40,10 @@ class Likelihood(ABC):
     def log_likelihood(self, draws: Draws, floor_msun: float) -> Floats:
         """ln L for each draw, under a mass prior of unit density from `floor_msun`."""
 
+    def chances(self, draws: Draws) -> Chances | None:
+        """What its tension is judged by; None if that is unknown."""
+        return None
+
     @property
     def ideal_log_likelihood(self) -> float:
         """About the ln L of an EoS that runs through the middle of the data; -inf if unknown."""
@@ -38,6 +53,10 @@ class Likelihood(ABC):
     def heaviest_mass_msun(self) -> tuple[float, float]:
         """Median and standard deviation of the (heavier) star's mass, if it has `stars`."""
         raise NotImplementedError
+
+    @property
+    def lightest_mass_msun(self) -> tuple[float, float]:
+        return self.heaviest_mass_msun
 
     def rings(self, level: float) -> list[Ring]:
         """The outlines of the credible region in the M-R plane, if there is one."""
@@ -55,6 +74,14 @@ class MassPrior:
 
     floor_msun: float = MIN_MASS_MSUN
     population: bool = False
+
+    @classmethod
+    def population_of(cls, masses_msun: Iterable[tuple[float, float]]) -> "MassPrior":
+        """Its floor is 1 M_sun, or two standard deviations under a star that reaches lower."""
+        least = min((median - 2 * sigma for median, sigma in masses_msun), default=math.inf)
+        # In steps, so that most changes to a star leave the other likelihoods as they are.
+        floor = math.floor(20 * min(least, POPULATION_FLOOR_MSUN) + 1e-9) / 20
+        return cls(max(floor, MIN_MASS_MSUN), True)
 
     def log_likelihood(self, likelihood: Likelihood, draws: Draws) -> Floats:
         return likelihood.log_likelihood(draws, self.floor_msun) + self.log_density(

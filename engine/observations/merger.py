@@ -13,7 +13,7 @@ from engine.draws.draws import Draws
 from engine.observations import integrals
 from engine.observations.data import Grid
 from engine.observations.kinds import TabulatedStar
-from engine.observations.likelihood import Likelihood
+from engine.observations.likelihood import Chances, Likelihood
 from engine.observations.mixture import Mixture
 from engine.stars.curves import Curves
 from engine.stars.tides import radius_from_tides_km
@@ -108,12 +108,46 @@ class Merger(Likelihood):
     def ideal_log_likelihood(self) -> float:
         return math.log(self._grids.max(axis=(1, 2)).sum())
 
+    def chances(self, draws: Draws) -> Chances:
+        """By the effective deformability, at mass ratios drawn from the posterior's."""
+        ratios, effective, smaller = self._marginals
+        q = ratios[(draws.gather("uniform") * 2**12 % 1 * len(ratios)).astype(int)]
+        masses = np.column_stack(component_masses_msun(self.chirp_mass_msun, q))
+        tides = np.exp(draws.at_mass("log_lambda", masses))
+        exists = np.isfinite(tides).all(axis=1)
+        found = tidal_coordinates(q, *np.nan_to_num(tides).T)[0]
+        return Chances(exists.astype(float), exists * np.interp(found, effective, smaller))
+
+    def tides_apart(self, other: "Merger") -> float:
+        """The largest difference between their distributions of the effective deformability."""
+        (_, effective, smaller), (_, *theirs) = self._marginals, other._marginals
+        return float(abs(smaller - np.interp(effective, theirs[0], theirs[1])).max())
+
     @cached_property
+    def _marginals(self) -> tuple[Floats, Floats, Floats]:
+        """Equally likely mass ratios; and the distribution of the effective deformability."""
+        probability = self.tabulated[1].astype(float)
+        q, *tides = np.ix_(self._ratios, *[np.exp(_LOG_LAMBDA[::2])] * (probability.ndim - 1))
+        effective = np.log(tidal_coordinates(q, tides[0], tides[-1])[0])
+        counts, edges = np.histogram(effective, 100, weights=probability)
+        by_ratio = probability.reshape(_RATIOS, -1).sum(axis=1)
+        ratios = grid_quantiles(self._ratios, by_ratio, (np.arange(0.5, 32) / 32).tolist())
+        return ratios, np.exp(edges), np.append(0, counts.cumsum()) / counts.sum()
+
+    @property
     def heaviest_mass_msun(self) -> tuple[float, float]:
+        return self._masses_msun[0]
+
+    @property
+    def lightest_mass_msun(self) -> tuple[float, float]:
+        return self._masses_msun[1]
+
+    @cached_property
+    def _masses_msun(self) -> list[tuple[float, float]]:
         weight = self._star_densities[0].sum(axis=1)
-        heavier, _ = component_masses_msun(self.chirp_mass_msun, self._ratios)
-        high, median, low = grid_quantiles(heavier, weight, [0.16, 0.5, 0.84])
-        return float(median), float(high - low) / 2
+        masses = component_masses_msun(self.chirp_mass_msun, self._ratios)
+        points = (grid_quantiles(each, weight, [0.16, 0.5, 0.84]) for each in masses)
+        return [(float(median), float(abs(one - other)) / 2) for one, median, other in points]
 
     @cached_property
     def _star_densities(self) -> tuple[Floats, Floats]:

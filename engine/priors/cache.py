@@ -17,7 +17,7 @@ _SOURCES = [
     *(f"eos/{name}.py" for name in ("chiral", "crust", "pqcd", "tables")),
     *(f"stars/{name}.py" for name in ("branches", "curves", "solve", "tides", "tov")),
     *(f"draws/{name}.py" for name in ("draws", "grids")),
-    *(f"priors/{name}.py" for name in ("family", "families/*", "sampling")),
+    *(f"priors/{name}.py" for name in ("family", "families/*", "mixture", "sampling")),
 ]
 _USERS_SOURCES = [
     *(f"eos/{name}.py" for name in ("attach", "readers/*", "regrid")),

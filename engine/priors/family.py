@@ -18,6 +18,20 @@ MIN_MMAX_MSUN = 1.4
 CAPPED_CS2 = 0.9999
 
 
+@dataclass(frozen=True)
+class Chart:
+    """Coordinates in which the EoS that look alike lie along straight lines, for refinement.
+
+    `points` takes the uniforms (draw, latent) of the latents, with the `unordered` ones sorted,
+    and `uniforms` is its inverse. `log_density` is the prior's at points, up to a constant.
+    """
+
+    unordered: range
+    points: Callable[[Floats], Floats]
+    uniforms: Callable[[Floats], Floats]
+    log_density: Callable[[Floats], Floats]
+
+
 class Sampler(Protocol):
     """What drawing and refinement ask of a family, ours or a user's."""
 
@@ -29,6 +43,9 @@ class Sampler(Protocol):
 
     @property
     def batch(self) -> int: ...
+
+    @property
+    def chart(self) -> Chart | None: ...
 
     def solve(self, latents: Floats, uniform: Floats) -> tuple[Draws, Ints]:
         """The draws that it accepts, and their rows in `latents` (draw, latent)."""
@@ -50,6 +67,7 @@ class Family:
     papers: tuple[str, ...] = ()
     screen: Callable[[Floats], Bools] = lambda latents: np.ones(len(latents), bool)
     batch: int = 1024
+    chart: Chart | None = None
 
     @cached_property
     def parameter_names(self) -> tuple[str, ...]:

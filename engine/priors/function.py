@@ -37,6 +37,7 @@ class FunctionFamily:
     """`function(**parameters)` returns (eps, p) or (eps, p, n), or None to reject them."""
 
     batch = 256
+    chart = None
 
     def __init__(
         self,
@@ -79,6 +80,7 @@ class FunctionFamily:
         }
 
     def solve(self, latents: Floats, uniform: Floats) -> tuple[Draws, Ints]:
+        latents = latents.astype(np.float32).astype(float)  # as stored
         parameters = self.parameters(latents)
         tables = self._call(parameters)
         given = np.flatnonzero([table is not None for table in tables])
@@ -97,7 +99,7 @@ class FunctionFamily:
                 if len(rows):
                     self._examples.setdefault(fault, self._call_text(parameters, given[rows[0]]))
         own = {key: x[given] for key, x in parameters.items()}
-        return solved.draws(kept, own, uniform=uniform[given]), given[kept]
+        return solved.draws(kept, own, uniform=uniform[given], latents=latents[given]), given[kept]
 
     @property
     def description(self) -> str:

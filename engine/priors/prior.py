@@ -12,9 +12,10 @@ from engine.draws.draws import Draws
 from engine.eos.attach import Crust
 from engine.files.upload import Upload
 from engine.priors import cache
-from engine.priors.families import FAMILIES
+from engine.priors.families import FAMILIES, MIXTURE
 from engine.priors.family import Family, Sampler
 from engine.priors.function import FunctionFamily
+from engine.priors.mixture import FamilyMixture
 from engine.priors.sampling import sample_family
 from engine.priors.sets.eos_set import EosSet
 
@@ -36,7 +37,7 @@ class Origin(Protocol):
         """None while they are not known."""
 
     @property
-    def sampler(self) -> Sampler | None:
+    def sampler(self) -> Sampler | FamilyMixture | None:
         """What makes further draws, if there can be any."""
 
     def key(self) -> str:
@@ -50,7 +51,7 @@ class Origin(Protocol):
 
 @dataclass(frozen=True)
 class Builtin:
-    sampler: Family
+    sampler: Family | FamilyMixture
     draws: int = LIBRARY_DRAWS
     seed: int = 0
 
@@ -167,6 +168,16 @@ class Prior:
             return "haensel2004", "hebeler2013", *self.origin.sampler.papers
         return ()
 
+    @property
+    def families(self) -> tuple[str, ...]:
+        """Those that it mixes, in the order of `Draws.family`; or else its own name."""
+        mixed = self.origin.sampler
+        return (
+            tuple(x.name for x in mixed.families)
+            if isinstance(mixed, FamilyMixture)
+            else (self.name,)
+        )
+
     def reference(self) -> dict[str, Any]:
         return self.origin.reference() | ({"holds": list(self.holds)} if self.holds else {})
 
@@ -191,7 +202,7 @@ class Prior:
         return isinstance(other, Prior) and mine == (other.origin.key(), other.name, other.holds)
 
 
-PRIORS = {name: Prior(Builtin(family)) for name, family in FAMILIES.items()}
+PRIORS = {each.name: Prior(Builtin(each)) for each in (MIXTURE, *FAMILIES.values())}
 
 
 def find_prior(prior: str | Prior) -> Prior:

@@ -10,6 +10,7 @@ from engine.core.tasks import Progress
 from engine.core.threads import WORKERS, thread_map
 from engine.draws.draws import Draws
 from engine.priors.family import Sampler
+from engine.priors.mixture import FamilyMixture
 
 T = TypeVar("T")
 _LEAST_ACCEPTED = 0.005
@@ -19,15 +20,17 @@ class RarelyAcceptedError(InputError):
     """A family rejects nearly everything, so drawing from it would never end."""
 
 
-def draw_batch(family: Sampler, seed: int, batch: int) -> Draws:
+def draw_batch(family: Sampler | FamilyMixture, seed: int, batch: int) -> Draws:
     """The accepted draws of one batch."""
     generator = np.random.default_rng([seed, batch])
+    if isinstance(family, FamilyMixture):
+        return family.draw_batch(generator)
     latents = generator.standard_normal((family.batch, family.latents))
     return family.solve(latents, generator.random(family.batch))[0]
 
 
 def draw(
-    family: Sampler,
+    family: Sampler | FamilyMixture,
     count: int,
     seed: int,
     convert: Callable[[Draws], T],
@@ -40,14 +43,15 @@ def draw(
         return draws, [convert(draws)] if len(draws) else []
 
     parts, done, tried = [], 0, 0
+    each_try, each_batch = (0, 4000) if isinstance(family, FamilyMixture) else (family.batch, 1024)
     while done < count:
         if progress:
             progress(done, count)
-        if done + 10 < _LEAST_ACCEPTED * tried * family.batch:
+        if done + 10 < _LEAST_ACCEPTED * tried * each_try:
             raise RarelyAcceptedError(
-                f"The prior {family.name} accepts {done} of {tried * family.batch:,} draws."
+                f"The prior {family.name} accepts {done} of {tried * each_try:,} draws."
             )
-        wave = min(8 * WORKERS, (count - done) // 1024 + 1)
+        wave = min(8 * WORKERS, (count - done) // each_batch + 1)
         for draws, converted in thread_map(work, range(tried, tried + wave)):
             if wanted := min(len(draws), count - done):
                 whole = wanted == len(draws)
@@ -60,6 +64,6 @@ def draw(
 
 
 def sample_family(
-    family: Sampler, count: int, seed: int, progress: Progress | None = None
+    family: Sampler | FamilyMixture, count: int, seed: int, progress: Progress | None = None
 ) -> Draws:
     return Draws.concatenate(draw(family, count, seed, Draws.completed, progress))

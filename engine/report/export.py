@@ -104,6 +104,7 @@ def _draws_hdf5(posterior: Reported, level: float) -> bytes:
     }
     datasets |= {f"parameters/{key}": (draws[key], "") for key in draws.parameter_names}
     if draws.has_pressures:
+        datasets["pqcd_limit_n_fm3"] = posterior.campaign.cuts.limits(draws)[:, 0], "fm^-3"
         units = ("fm^-3", "MeV fm^-3", "MeV fm^-3")
         tables = zip(table_arrays(draws).items(), units, strict=True)
         datasets |= {f"tables/{key}": (values, unit) for (key, values), unit in tables}
@@ -118,6 +119,7 @@ def _draws_hdf5(posterior: Reported, level: float) -> bytes:
             ess=posterior.ess,
             holds=json.dumps(posterior.campaign.data_used),
         )
+        file.attrs["notes"] = json.dumps(posterior.notes)
         file["campaign_toml"] = posterior.campaign.dumps()
     return buffer.getvalue()
 

@@ -68,6 +68,9 @@ def posterior_figure(
             each, name, posterior, level, overlay
         )
         each.tick_params(which="both", direction="in", top=True, right=True)
+    if statement := posterior.tension.statement:
+        warning = textwrap.fill(statement, 50, max_lines=3)
+        given[0].set_title(warning, fontsize=8, color="#b3261e", parse_math=False)
     handles = {h.get_label(): h for each in given for h in each.get_legend_handles_labels()[0]}
     entries = list(handles.values()), [str(label).lstrip() for label in handles]
     if axes is None:

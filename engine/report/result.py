@@ -8,7 +8,15 @@ from engine.draws.draws import Draws
 from engine.draws.weighted import Band, WeightedDraws
 
 
+class Stated(Protocol):
+    @property
+    def statement(self) -> str: ...
+
+
 class Reported(Protocol):
+    @property
+    def tension(self) -> Stated: ...
+
     @property
     def campaign(self) -> Campaign: ...
 

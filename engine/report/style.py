@@ -15,6 +15,7 @@ from engine.draws.quantity import Quantity
 from engine.draws.weighted import Band
 from engine.eos.named import NAMED
 from engine.observations.catalogue import catalogue
+from engine.priors.families import FAMILIES
 from engine.priors.prior import PRIORS
 from engine.report.charts import Series
 from engine.stars.single import Solution
@@ -33,7 +34,7 @@ _MODEL_COLOURS = (
     *("#b08150", "#cc3311", "#5d9e3c", "#ee3377", "#d4b106", "#009988"),
 )
 OVERLAY_COLOURS = ("#33bbee", "#ee7733", "#009988", "#aa4499", "#999933", "#cc3311", "#8f7bd8")
-PRIOR_COLOURS = dict(zip(PRIORS, itertools.cycle(OVERLAY_COLOURS)))
+PRIOR_COLOURS = dict(zip(FAMILIES | PRIORS, itertools.cycle(OVERLAY_COLOURS)))
 OWN_COLOURS = ("#ee3377", "#8b6cf0", "#00a6a6", "#b59b00", "#b3593c", "#5d9e3c")
 
 

@@ -91,7 +91,9 @@ def _coverage(scene: Scene) -> float:
     """Truths from the prior, each measured like the last star: is R1.4 in its 90% interval?"""
     star, generator = _last_star(scene), np.random.default_rng(0)
     whole = library(scene.campaign.prior).draws
-    draws = whole.take(np.arange(0, len(whole), len(whole) // _SIMULATED_DRAWS or 1))
+    draws = whole.take(
+        np.arange(0, len(whole), len(whole) // _SIMULATED_DRAWS | 1)
+    )  # odd, as families alternate
     prior, r14 = scene.campaign.cuts.weight(draws), draws["r14_km"]
     truths = pick_truths(prior, _SIMULATIONS, generator)
     masses = generator.normal(star.mass_msun, star.sigma_mass_msun, _SIMULATIONS)

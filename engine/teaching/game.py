@@ -10,9 +10,9 @@ from engine.campaign.embedded import OwnModel
 from engine.core.errors import InputError
 from engine.eos.tables import Eos
 from engine.inference.posterior import Posterior
-from engine.priors.families import FAMILIES
+from engine.priors.families import MIXTURE
 from engine.priors.sampling import draw_batch
-from engine.simulation.measuring import measured_radii_km
+from engine.simulation.measuring import measured_radii_km, pick_truths
 from engine.stars.single import Solution, solve_eos
 
 BUDGET = 100
@@ -45,9 +45,9 @@ class Game:
 
     @classmethod
     def new(cls, seed: int) -> "Game":
-        campaign = Campaign(min_mmax_msun=2.0)
-        draws = draw_batch(FAMILIES[str(campaign.prior)], _FIRST_SEED + seed, 0)
-        pick = int((draws.uniform < campaign.cuts.weight(draws)).argmax())
+        campaign = Campaign(prior=MIXTURE.name, min_mmax_msun=2.0)
+        draws = draw_batch(MIXTURE, _FIRST_SEED + seed, 0)
+        pick = pick_truths(campaign.cuts.weight(draws), 1, np.random.default_rng(seed))[0]
         n, eps, p = (column[pick] for column in vars(draws.tables).values())
         return cls(seed, solve_eos(Eos.from_rows("The truth", eps, p, n)), campaign)
 

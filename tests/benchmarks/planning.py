@@ -2,28 +2,31 @@
 
 python -m tests.benchmarks.planning              one line a target
 python -m tests.benchmarks.planning moves        refinement with its moves doubled
-python -m tests.benchmarks.planning coverage     refinement on simulated precise campaigns
+python -m tests.benchmarks.planning coverage [PRIOR [TRUTHS]]   refinement on simulated precise
+campaigns
 """
 
 import sys
 import time
+from contextlib import suppress
 from importlib.resources import files
 
 import numpy as np
 
 from engine.campaign import Campaign
-from engine.core.errors import TooFewDrawsError
+from engine.core.errors import NoAnswerError
 from engine.draws.grids import GRID_N_FM3
-from engine.inference.exact import exact_posterior
-from engine.inference.smc.refinement import Effort, refine
+from engine.inference.smc.refinement import Effort, refine, refined_posterior
 from engine.planning.forecast.run import forecast
-from engine.planning.forecast.trials import quantities, widths_and_coverage
+from engine.planning.forecast.trials import QUICK, quantities, widths_and_coverage
 from engine.planning.gain.expected import expected_gain
 from engine.planning.objectives import BAND, Objective
 from engine.planning.search.rounds import ExactScanner, search
 from engine.planning.search.scanner import DEFAULT_ERRORS
 from engine.planning.starting import starting_posterior
-from engine.simulation.measuring import pick_truths
+from engine.priors.prior import find_prior
+from engine.priors.sampling import sample_family
+from engine.simulation.measuring import measured_radii_km, pick_truths
 
 TODAY = Campaign.today()
 
@@ -37,7 +40,9 @@ def measured(curves, stars, sigma_km, seed, heaviest_msun=2.0):
     radii += sigma_km * generator.standard_normal(stars)
     errors = {"sigma_mass_msun": 0.03, "sigma_radius_km": sigma_km}
     pairs = zip(centres.tolist(), radii.tolist(), strict=True)
-    return Campaign(observation=[{"mass_msun": m, "radius_km": r, **errors} for m, r in pairs])
+    return Campaign(
+        prior="gp", observation=[{"mass_msun": m, "radius_km": r, **errors} for m, r in pairs]
+    )
 
 
 def hundred_stars():
@@ -103,33 +108,37 @@ def moves():
     usual, doubled = (refine(campaign, seed=k, effort=Effort(moves=k)) for k in (1, 2))
     for name, p in {"usual": usual, "doubled": doubled}.items():
         evidence = f"ln Z {p.log_evidence:.2f} ± {p.log_evidence_error:.2f}"
-        print(f"{name}: {p.diagnostics['cooling_moves']} moves, ESS {p.ess:.0f}, {evidence}")
+        print(f"{name}: {p.diagnostics['moves']} moves, ESS {p.ess:.0f}, {evidence}")
     print(f"The bands differ by {disagreement(usual, doubled):.3f} of the 90% width.")
 
 
-def coverage(prior_name="gp", truths=30):
-    """Eight stars to 20 m each, at the least effort that a forecast uses."""
-    settings = Campaign(prior=prior_name, min_mmax_msun=2.1)
-    prior, rows, beyond = starting_posterior(settings), [], 0
-    for seed, row in enumerate(
-        prior.rows[pick_truths(prior.weights, truths, np.random.default_rng(0))]
-    ):
-        truth = np.array([row])
-        campaign = measured(prior.ensemble.curves.take(truth), 8, 0.02, seed)
-        campaign = campaign.replace(**settings.settings)
-        try:
-            exact_posterior(campaign)
-        except TooFewDrawsError:
-            beyond += 1
-        try:
-            found = refine(campaign, seed=seed, effort=Effort(250, 32, 0.5))
-        except TooFewDrawsError:
-            continue
-        values = quantities([BAND, Objective("r14"), Objective("mmax")], found.ensemble, found.rows)
-        true = quantities([BAND, Objective("r14"), Objective("mmax")], prior.ensemble, truth)[0]
-        rows.append(widths_and_coverage(values, found.weights, true)[3:])
+def coverage(prior_name="mixture", truths=100):
+    """Eight stars to 20 m each, at the effort that a forecast uses. No truth is in the library."""
+    settings, rows, seconds = Campaign(prior=prior_name, min_mmax_msun=2.1), [], []
+    unseen = sample_family(find_prior(prior_name).origin.sampler, 4000, 77)
+    picks = pick_truths(settings.cuts.weight(unseen), int(truths), np.random.default_rng(0))
+    aims, flagged = [BAND, Objective("r14"), Objective("mmax")], 0
+    for seed, row in enumerate(picks):
+        truth, generator = np.array([row]), np.random.default_rng(seed)
+        centres = generator.uniform(1.1, 2.0, 8)
+        masses = np.minimum(generator.normal(centres, 0.03), unseen.mmax_msun[row])
+        radii = measured_radii_km(unseen.curves, masses, 0.02, generator, truth.repeat(8))
+        errors = {"sigma_mass_msun": 0.03, "sigma_radius_km": 0.02}
+        pairs = zip(centres.tolist(), radii.tolist(), strict=True)
+        stars = [{"mass_msun": m, "radius_km": r, **errors} for m, r in pairs]
+        started = time.process_time()
+        with suppress(NoAnswerError):
+            found = refined_posterior(settings.replace(observation=stars), seed=seed, effort=QUICK)
+            values, true = (
+                quantities(aims, found.ensemble, found.rows),
+                quantities(aims, unseen, truth),
+            )
+            rows.append(widths_and_coverage(aims, values, found.weights, true[0])[1::2])
+            flagged += bool(found.tension.culprits)
+        seconds.append(time.process_time() - started)
     band, r14, mmax = np.mean(rows, axis=0)
-    print(f"{beyond} of {truths} campaigns are beyond the library; {len(rows)} are answered.")
+    print(f"{prior_name}: {len(rows)} of {truths} are answered and {flagged} flagged,", end=" ")
+    print(f"in {np.mean(seconds):.1f} CPU s each, and at most {max(seconds):.0f}.")
     error = 0.3 / len(rows) ** 0.5
     print(f"Coverage of 90%: band {band:.3f}, R1.4 {r14:.3f}, Mmax {mmax:.3f} (± {error:.3f})")
 

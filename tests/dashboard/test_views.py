@@ -140,3 +140,30 @@ def test_a_lesson_by_link_a_loaded_lesson_and_the_game(open_tab, tmp_path):
     expect(tab.page.locator(".legend").first).to_contain_text("The truth")
     tab.button("Finish").click()
     tab.shows(own)
+
+
+def test_a_conflict_is_named_and_compare_shows_the_way_out(tab, open_tab):
+    expect(tab.summary).to_contain_text("Families, from equal shares: gp 4")
+    errors = {"mass_msun": 1.4, "sigma_mass_msun": 0.02, "sigma_radius_km": 0.15}
+    campaign = Campaign.today(prior="gp").add(name="a", radius_km=12.4, **errors)
+    campaign = campaign.add(name="b", radius_km=11.5, **errors)
+    tab = open_tab(f"{tab.page.url.split('#')[0]}#{links.pack(campaign)}")
+    expect(tab.summary.get_by_role("alert")).to_contain_text(
+        engine.infer(campaign).tension.statement
+    )
+    expect(tab.page.locator(".row.blamed")).to_have_count(2)
+    tab.button("heavy pulsars only").click()
+    expect(tab.page.locator(".legend").first).to_contain_text("heavy pulsars only")
+    tab.button("Compare").click()
+    row = tab.page.get_by_role("row").filter(has_text="without a")
+    expect(row).to_contain_text(
+        f"{engine.infer(campaign.without('a')).intervals()['r14_km'][1]:.2f}"
+    )
+
+
+def test_a_star_renamed_like_a_source_replaces_it_until_it_is_another_star(tab):
+    tab.button("Add star").click()
+    tab.type("Name", "PSR J0740")
+    expect(tab.summary).to_contain_text("PSR J0740 replaces the catalogue's J0740")
+    tab.choose("Analysis of", "")
+    expect(tab.summary).to_contain_text("PSR J0740 counts beside J0740")

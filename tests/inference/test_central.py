@@ -140,7 +140,8 @@ def test_separate_modes_have_no_outline_and_keep_their_whole_density():
 
 def test_overlap_runs_from_one_to_zero():
     shares = [
-        overlap(star_outline(GaussianStar(1.6, 0.05, km, 0.3)), Campaign()) for km in (12, 13.6, 17)
+        overlap(star_outline(GaussianStar(1.6, 0.05, km, 0.3)), Campaign(prior="gp"))
+        for km in (12, 13.6, 17)
     ]
     assert shares[0] == pytest.approx(1)
     assert 0 == shares[2] < shares[1] < 0.9

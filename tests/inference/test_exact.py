@@ -43,7 +43,7 @@ def test_histogram_quantiles_match_sorted_ones():
 
 
 def test_ess_evidence_and_bands_match_the_whole_library():
-    campaign = Campaign.today()
+    campaign = Campaign.today(prior="gp")
     posterior, weight, ensemble = (
         engine.infer(campaign),
         all_weights(campaign),
@@ -55,7 +55,7 @@ def test_ess_evidence_and_bands_match_the_whole_library():
     )
     for name, band in posterior.bands(0.9).items():
         relation = RELATIONS[name]
-        for column in (5, 18, 28):
+        for column in (5, 18, 24):
             values = getattr(ensemble, relation.tabulated)[:, column]
             expected = reference.weighted_quantiles(values, weight, [0.05, 0.5, 0.95])
             found = np.array([band.low[column], band.median[column], band.high[column]])
@@ -64,7 +64,7 @@ def test_ess_evidence_and_bands_match_the_whole_library():
 
 
 def test_summaries_match_the_curves_themselves():
-    posterior = engine.infer().thinned(12_000)
+    posterior = engine.infer(Campaign.today(prior="gp")).thinned(12_000)
     curves, weights, rows = posterior.ensemble.curves, posterior.weights, []
     for draw in posterior.rows:
         stars = curves.branches(draw)[0]

@@ -6,13 +6,15 @@ import engine
 from engine import Campaign, Eos
 from engine.inference.library import library
 from engine.priors.families import FAMILIES
+from engine.priors.prior import PRIORS
 from engine.priors.sampling import draw_batch
 
 
 def test_shares_name_the_star_that_rules_a_model_out():
     verdicts = {verdict.name: verdict for verdict in engine.rank()}
-    assert next(iter(verdicts)) in ("SLy4", "SFHo", "APR4")
-    assert set(list(verdicts)[-3:]) == {"NL3", "MS1", "TM1"}
+    assert next(iter(verdicts)) in ("SLy4", "SFHo")
+    worst = sorted(verdicts, key=lambda name: verdicts[name].log_likelihood)[:3]
+    assert set(worst) == {"NL3", "MS1", "TM1"}
     for verdict in verdicts.values():
         assert verdict.log_likelihood == pytest.approx(
             sum(s.log_likelihood for s in verdict.shares)
@@ -59,9 +61,7 @@ def test_a_prior_draw_scores_the_same_as_a_table():
 
 def test_priors_are_compared_by_their_evidence():
     verdicts = engine.compare_priors()
-    evidence = np.array(
-        [engine.infer(Campaign.today(prior=name)).log_evidence for name in FAMILIES]
-    )
+    evidence = np.array([engine.infer(Campaign.today(prior=name)).log_evidence for name in PRIORS])
     assert [verdict.log_bayes_factor for verdict in verdicts] == pytest.approx(
         evidence - evidence.max()
     )

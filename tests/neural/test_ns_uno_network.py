@@ -99,7 +99,7 @@ def test_the_compiled_inverse_undoes_zukos_spline():
 
 
 def test_the_papers_penalty_has_a_gradient():
-    batch = make_batch([Truths.of("gp", 200, 1)], (8,), np.random.default_rng(0))
+    batch = make_batch(Truths.of("gp", 200, 1), [200], 8, np.random.default_rng(0))
     gradients = []
     for penalty in (0.0, 0.7):
         torch.manual_seed(0)

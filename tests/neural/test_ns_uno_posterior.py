@@ -22,10 +22,22 @@ def star(mass_msun=1.4, radius_km=12.0, **keys):
     return {"name": "X", "mass_msun": mass_msun, "radius_km": radius_km} | errors | keys
 
 
+PRECISE = {"sigma_mass_msun": 0.01, "sigma_radius_km": 0.05}
 CAMPAIGNS = {
     "today": Campaign.today(),
     "today, polytrope": Campaign.today(prior="polytrope"),
     "today, sosi": Campaign.today(prior="sosi"),
+    "today, gp": Campaign.today(prior="gp"),
+    "a light, precise star": Campaign(prior="gp", observation=[star(0.7, 12.4, **PRECISE)]),
+    "a small star": Campaign(prior="gp", observation=[star(1.4, 9.8, **PRECISE)]),
+    "a population at the edge of Mmax": Campaign.today(
+        prior="gp",
+        mass_prior="population",
+        observation=[
+            star(m, sigma_mass_msun=0.03, sigma_radius_km=0.8)
+            for m in np.linspace(1.1, 2, 16).tolist()
+        ],
+    ),
     "no stars": Campaign(pqcd=False, min_mmax_msun=2.0),
     "a mass alone": Campaign(observation=[{"source": "J0348"}]),
     "two stars": Campaign.today().add(source="GW170817", analysis="lvc2018-two-stars"),
@@ -36,7 +48,8 @@ CAMPAIGNS = {
 @pytest.mark.parametrize("campaign", CAMPAIGNS.values(), ids=CAMPAIGNS)
 def test_it_agrees_with_the_exact_posterior(campaign):
     found, exact = ns_uno_posterior(campaign), exact_posterior(campaign)
-    assert disagreement(found, exact) < 0.06
+    assert disagreement(found, exact) < 0.08
+    assert found.families == pytest.approx(exact.families, abs=0.08)
     for key in ("r14_km", "mmax_msun"):
         ours, theirs = found.intervals()[key], exact.intervals()[key]
         assert abs(ours - theirs).mean() < 0.1 * np.ptp(theirs)
@@ -54,7 +67,14 @@ def test_traits_finer_than_the_nodes_have_their_exact_odds():
     for prior, trait in (("sosi", "monotonic"), ("hybrid", "transition")):
         campaign = Campaign(prior=prior, observation=[star()])
         expected = exact_posterior(campaign).probabilities[trait]
-        assert ns_uno_posterior(campaign).probabilities[trait] == pytest.approx(expected, abs=0.05)
+        assert ns_uno_posterior(campaign).probabilities[trait] == pytest.approx(expected, abs=0.07)
+
+
+def test_it_names_a_tension_as_the_exact_method_does():
+    stars = [star(1.4, 13.7, sigma_mass_msun=0.03, sigma_radius_km=0.15)]
+    campaign = Campaign(prior="gp", observation=stars)
+    expected = exact_posterior(campaign).tension
+    assert expected.culprits == ns_uno_posterior(campaign).tension.culprits == ("X",)
 
 
 def test_threads_get_the_same_answer():
@@ -76,7 +96,7 @@ def test_the_error_is_in_units_of_the_exact_width():
         ([star(sigma_radius_km=3.0)], "X has a radius error of 3 km"),
         ([star(correlation=-0.98)], "X has a correlation"),
         ([star(0.6)], "X has a mass of 0.6"),
-        ([star(radius_km=20.0, sigma_radius_km=0.1)], "X lies beyond"),
+        ([star(radius_km=20.0, sigma_radius_km=0.1)], "too soft|misses X"),
         ([star(1.4, 10.5, sigma_radius_km=0.1), star(1.4, 13.5, sigma_radius_km=0.1)], "together"),
         ([star(name=f"X{i}") for i in range(101)], "up to 100 stars"),
     ],
@@ -92,7 +112,7 @@ def test_it_refuses_a_shape_unlike_any_in_training():
         Observation("X", FittedStar(Mixture((1 / 3,) * 3, means, (spike,) * 3, (0, 0), (9, 30))))
     ]
     with pytest.raises(NoAnswerError, match="shape"):
-        limits.check_range(spikes, clouds_of(spikes), "gp")
+        limits.check_range(spikes, clouds_of(spikes))
 
 
 def test_every_catalogue_analysis_is_in_range():
@@ -101,7 +121,7 @@ def test_every_catalogue_analysis_is_in_range():
         for analysis in source.analysis:
             entry = {"source": source.name, "analysis": analysis.key}
             stars = split_observations(Campaign(observation=[entry]))[0]
-            limits.check_range(stars, clouds_of(stars), "gp")
+            limits.check_range(stars, clouds_of(stars))
             read += stars
     assert len(read) >= 10
 

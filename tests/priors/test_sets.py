@@ -190,7 +190,7 @@ def test_our_exported_posteriors_know_what_they_hold(name, tmp_path):
     else:
         posterior.export_eos(tmp_path / name, name.split(".")[0], 1500, weighted=name != "lalsuite")
     again = engine.infer(campaign.replace(prior=tmp_path / name))
-    assert again.campaign.observed == [] and not again.campaign.cuts.pqcd
+    assert again.campaign.observed == [] and again.campaign.cuts.pqcd_held
     assert disagreement_sigmas(again, posterior, ("r14_km", "lambda14", "mmax_msun"), False) < 4
 
 

@@ -4,44 +4,50 @@ import math
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import logsumexp
+from scipy.special import logsumexp, softmax
 
 from engine.campaign import Campaign
-from engine.core.errors import InputError, NoAnswerError, TooFewDrawsError
+from engine.core.errors import InputError, TooFewDrawsError
 from engine.core.remembering import remembered
-from engine.core.tasks import Cancel, Progress, watched
+from engine.core.statistics import effective_size
+from engine.core.tasks import Cancel, Progress, progress_within, watched
 from engine.core.units import Floats
 from engine.draws.draws import Draws
-from engine.draws.grids import GRID_MASS_MSUN, GRID_N_FM3, NS_UNO_N_FM3
 from engine.draws.weighted import MIN_ESS
-from engine.inference.exact import exact_posterior
-from engine.inference.library import Library, library
+from engine.inference.exact import exact_posterior, weighed
+from engine.inference.library import Library, library, sum_of
 from engine.inference.posterior import Posterior
-from engine.inference.smc.runs import RUNS, LatentModel, Runs
+from engine.inference.smc.batches import Batches, check_fit, stuck
+from engine.inference.smc.model import LatentModel, models_of
+from engine.inference.smc.runs import RUNS, EmptyFamilyError
+from engine.inference.smc.scatter import effective_draws
 from engine.inference.smc.turns import turn
-from engine.inference.weighting import misses
-from engine.observations.likelihood import FLAT
+from engine.inference.tension import Weighed, combined, tension_of
+from engine.priors.mixture import FamilyMixture
 from engine.priors.prior import find_prior
 
-_MOST_STAGES = 80
 _MOST_EFFORT = 100
-# Two more sets of draws that raise the effective size by less than this factor are the last.
-_STALLED = 1.08
-_MOST_SNAPSHOTS = 16
+_USUAL_WORK, _MOST_WORK = 10, 24  # in first batches
+_LEAST_PARTICLES = 16
+_NEGLIGIBLE = 7.0  # a family this far under the best in ln Z has a share below 0.1%
 _KEPT_POSTERIORS = 6
-_STEPS = 1000
 
 
 @dataclass(frozen=True)
 class Effort:
-    """Stop at `ess` effective draws, from 16 runs of `particles`; `moves` scales their moves."""
+    """Stop at `ess` effective draws, from 16 runs that start with `particles`; `moves` scales their
+    moves."""
 
     ess: float = 1000
-    particles: int = 112
+    particles: int = 128
     moves: float = 1.0
 
     def __post_init__(self) -> None:
-        if not (self.ess >= MIN_ESS and self.particles >= 16 and 0 < self.moves <= _MOST_EFFORT):
+        if not (
+            self.ess >= MIN_ESS
+            and self.particles >= _LEAST_PARTICLES
+            and 0 < self.moves <= _MOST_EFFORT
+        ):
             raise InputError(
                 f"{self}: expected ess ≥ {MIN_ESS}, particles ≥ 16 and moves above 0, up to 100"
             )
@@ -93,6 +99,16 @@ def refined_posterior(
     return replace(kept[0], campaign=campaign)
 
 
+def _with_tension(found: Posterior) -> Posterior:
+    campaign = found.campaign
+    observed, whole = campaign.observed, library(campaign.prior)
+    terms = list(Library(found.ensemble).terms(observed, campaign.masses))
+    log_weight = np.log(found.weights, dtype=float) + found.log_evidence
+    own = Weighed(found.ensemble, log_weight - sum_of(terms, 0 * log_weight), terms).judge(observed)
+    judged = map(combined, own, weighed(whole, campaign).judge(observed))
+    return replace(found, tension=tension_of(observed, list(judged)).checked(str(campaign.prior)))
+
+
 @remembered(_KEPT_POSTERIORS)
 def _kept(holder: object, *key: object) -> list[Posterior]:
     """A place for one result, which lasts as long as `holder`, the campaign's last entry."""
@@ -106,128 +122,101 @@ def refine(
     seed: int = 0,
     effort: Effort = STANDARD,
 ) -> Posterior:
-    """Temper from the prior to the posterior, then move until there are enough effective draws.
+    """Temper each family to the posterior, and add batches until there are enough effective draws.
 
-    The scatter between the runs gives the effective size and the error of the evidence. If it
-    shows that some run is stuck, all start again with twice the moves. Raises `NoAnswerError` if
-    the observations conflict, and its subclass `TooFewDrawsError` short of 200 effective draws.
+    The scatter between the runs gives the effective size and the error of the evidence. Raises
+    `ConflictError` past 5 sigma of tension, and `TooFewDrawsError` short of 200
+    effective draws.
     """
     report, generator = watched(progress, cancel), np.random.default_rng(seed)
-    best = _attempt(LatentModel(campaign, cancel), effort, generator, report)
-    # More draws than this from one set of particles take long even when no run is stuck.
-    again = best.ess < max(min(effort.ess, 0.6 * RUNS * effort.particles), MIN_ESS)
-    if again:
-        harder = replace(effort, moves=min(2 * effort.moves, _MOST_EFFORT))
-        second = _attempt(LatentModel(campaign, cancel), harder, generator, report)
-        best = max(best, second, key=lambda posterior: posterior.ess)
-    if best.ess < MIN_ESS:
-        raise _stuck(best.ess)
-    report(_STEPS, _STEPS)
-    return replace(best, diagnostics=best.diagnostics | {"attempts": 1 + again, "seed": seed})
+    models = models_of(campaign, cancel)
+    families = _first_batches(models, effort, generator, progress_within(report, 0, 0.5))
+    shares, ess = _shares_and_size(families)
+    each = list(families.values())
+    check_fit(each[shares.argmax()].model, each[shares.argmax()].snapshots[0])
+    found = _posterior(families, len(models), seed)  # a conflict ends it before more is spent
+    done, spent = 0.5, 0.0
+    while ess < effort.ess and (spent < _USUAL_WORK or (ess < MIN_ESS and spent < _MOST_WORK)):
+        # The family whose share of the error falls the most for each particle.
+        worst = each[np.argmax(shares**2 / [x.ess * x.particles for x in each])]
+        growth = np.clip(1.3 * effort.ess / ess - 1, 0.5, 2)
+        particles = max(
+            min(round(growth * worst.particles), 4 * effort.particles), _LEAST_PARTICLES
+        )
+        moves = effort.moves * (1 if worst.ess > 1.5 * worst.particles else 2)
+        worst.add(
+            particles, moves, -math.inf, progress_within(report, done, done := (1 + done) / 2)
+        )
+        shares, ess = _shares_and_size(families)
+        spent += particles * moves / (effort.particles * effort.moves)
+    if ess < MIN_ESS:
+        raise stuck(ess)
+    progress_within(report, 0, 1)(1, 1)
+    return found if done == 0.5 else _posterior(families, len(models), seed)
 
 
-def _attempt(
-    model: LatentModel, effort: Effort, generator: np.random.Generator, report: Progress
-) -> Posterior:
-    report(0, _STEPS)
-    campaign, runs, moves = model.campaign, Runs(model, effort.particles, generator), 0
-    betas: list[float] = []
-    while runs.beta < 1:
-        if len(betas) == _MOST_STAGES:
-            _check_fit(campaign, model.draws(runs.latents))
-            raise _stuck(0)
-        runs.cool()
-        betas.append(runs.beta)
-        moves += runs.travel(effort.moves)
-        # Beta grows about geometrically.
-        report(round(0.7 * _STEPS * (1 - math.log(runs.beta) / math.log(betas[0] / 2))), _STEPS)
-    snapshots = [model.draws(runs.latents)]
-    _check_fit(campaign, snapshots[0])
-    cooling_moves, sizes, ess = moves, [0.0, 0.0], 0.0
-    while ess < effort.ess and len(snapshots) < _MOST_SNAPSHOTS:
-        moves += runs.travel(effort.moves / 2)
-        snapshots.append(model.draws(runs.latents))
-        sizes.append(ess := effective_draws(snapshots))
-        report(round(_STEPS * (0.7 + 0.29 * min(max(sizes) / effort.ess, 1))), _STEPS)
-        if ess < _STALLED * sizes[-3]:
-            break
-    ensemble = Draws.concatenate(snapshots, library(campaign.prior).draws.notes)
-    log_evidence = float(logsumexp(runs.log_evidence)) - math.log(RUNS)
-    error = float(np.exp(runs.log_evidence - log_evidence).std(ddof=1)) / math.sqrt(RUNS)
+def _posterior(families: dict[int, Batches], of_how_many: int, seed: int) -> Posterior:
+    (shares, ess), each = _shares_and_size(families), list(families.values())
+    campaign = each[0].model.campaign
+    parts = {
+        index: Draws.concatenate(x.snapshots, library(campaign.prior).draws.notes)
+        for index, x in families.items()
+    }
+    sampler, counts = find_prior(campaign.prior).origin.sampler, [len(x) for x in parts.values()]
+    weights = np.repeat(shares / counts, counts).astype(np.float32)
+    evidence = logsumexp([x.log_evidence for x in each], axis=0) - math.log(of_how_many)
+    runs = [batch for x in each for batch in x.runs]
     facts = {
         "refined": True,
         "runs": RUNS,
-        "particles": len(runs.run),
-        "temperatures": len(betas),
-        "moves": moves,
-        "cooling_moves": cooling_moves,
-        "acceptance": runs.acceptance,
-        "evaluations": model.evaluations,
+        "batches": len(runs),
+        "particles": sum(len(x.run) for x in runs),
+        "temperatures": max(x.stages for x in runs),
+        "moves": max(x.moves for x in runs),
+        "acceptance": runs[-1].acceptance,
+        "evaluations": sum(x.model.evaluations for x in each),
+        "seed": seed,
     }
-    rows, weights = np.arange(len(ensemble)), np.full(len(ensemble), 1 / len(ensemble), np.float32)
-    return Posterior(
-        ensemble,
-        rows,
+    found = Posterior(
+        sampler.joined(parts) if isinstance(sampler, FamilyMixture) else parts[0],
+        np.arange(len(weights)),
         weights,
         ess,
         campaign,
         "exact",
-        log_evidence,
-        error,
+        float(logsumexp(evidence)) - math.log(RUNS),
+        float(softmax(evidence).std(ddof=1)) * math.sqrt(RUNS),
         facts,
-        efficiency=ess / len(rows),
+        efficiency=ess / effective_size(weights),
     )
+    return _with_tension(found)
 
 
-def effective_draws(snapshots: list[Draws]) -> float:
-    """Posterior variance over the variance of the mean, as the runs' own means scatter.
-
-    It is the least for pressures, radii and Mmax, and at most the number of draws. Values are
-    clipped to their central 95%: a band depends on how many draws lie beyond it, not on how far.
-    """
-
-    def groups(ensemble: Draws) -> list[Floats]:
-        pressures = ensemble.log_p_at_n[:, NS_UNO_N_FM3[-1] >= GRID_N_FM3]
-        # Every EoS has stars of these masses.
-        radii = ensemble.radius_at_mass[:, (GRID_MASS_MSUN >= 1) & (GRID_MASS_MSUN < 1.4)]
-        return [pressures, radii, ensemble.mmax_msun[:, None]]
-
-    least = float(sum(map(len, snapshots)))
-    for parts in zip(*map(groups, snapshots), strict=True):
-        values = np.array(parts, float).reshape(len(parts), RUNS, -1, parts[0].shape[1])
-        # A user's tables may end early, or all agree at low densities.
-        values = values[..., np.isfinite(values).all(axis=(0, 1, 2))]
-        values = values[..., values.std(axis=(0, 1, 2)) > 1e-5]
-        if not values.size:
-            continue
-        values = values.clip(*np.quantile(values, [0.025, 0.975], axis=(0, 1, 2)))
-        scatter = np.mean(values, axis=(0, 2)).var(axis=0, ddof=1) / RUNS
-        least = min(
-            least, 1 / float(np.mean(scatter / np.var(values, axis=(0, 1, 2)).clip(1e-30)) + 1e-30)
-        )
-    return least
+def _first_batches(
+    models: dict[int, LatentModel], effort: Effort, generator: np.random.Generator, report: Progress
+) -> dict[int, Batches]:
+    """Of each family that matters. The most promising go first, so that others can stop early."""
+    particles = max(round(effort.particles / math.sqrt(len(models))), _LEAST_PARTICLES)
+    order = sorted(models, key=lambda index: -models[index].known.logs[1].max())
+    found, least, problems = {}, -math.inf, []
+    for place, index in enumerate(order):
+        batches = Batches(models[index], generator)
+        stage = progress_within(report, place / len(order), (place + 1) / len(order))
+        try:
+            batches.add(particles, effort.moves, least, stage)
+        except EmptyFamilyError as error:
+            problems.append(error)
+        if batches.runs:
+            found[index] = batches
+            least = max(least, logsumexp(batches.log_evidence) - _NEGLIGIBLE)
+    if not found:
+        raise problems[0]
+    return {i: x for i, x in sorted(found.items()) if logsumexp(x.log_evidence) >= least}
 
 
-def _check_fit(campaign: Campaign, draws: Draws) -> None:
-    """Observations conflict if every draw misses one of them by five sigma."""
-    observed = campaign.observed
-    terms = np.array([*Library(draws).terms(observed, FLAT), np.zeros(len(draws))])
-    ideal = np.array([*(each.likelihood.ideal_log_likelihood for each in observed), 0])
-    best = terms[:, (terms - ideal[:, None]).min(axis=0).argmax()]
-    missed = [
-        each.name for each, x in zip(observed, best, strict=False) if misses(x, each.likelihood)
-    ]
-    if missed:
-        more = f" and {len(missed) - 3} more" if len(missed) > 3 else ""
-        raise NoAnswerError(
-            f"No EoS of the {campaign.prior} prior fits these observations together: the best "
-            f"compromise misses {', '.join(missed[:3])}{more} by over 5σ.",
-            tuple(missed),
-        )
-
-
-def _stuck(ess: float) -> TooFewDrawsError:
-    return TooFewDrawsError(
-        f"Refinement reached {ess:.0f} effective draws, and {MIN_ESS} are needed. The observations "
-        "are too precise, or too far in the tail of the prior."
-    )
+def _shares_and_size(families: dict[int, Batches]) -> tuple[Floats, float]:
+    """Each family's share of the evidence, and the effective size of all together."""
+    scatter = RUNS * softmax([each.log_evidence for each in families.values()])
+    shares = scatter.mean(axis=1)
+    own = scatter + shares[:, None] * (1 - scatter.sum(axis=0))  # each run's, to first order
+    return shares, effective_draws([each.values for each in families.values()], own)

@@ -67,7 +67,8 @@ def network_centre(
     star: MassRadius, settings: Campaign, network: "CinnEnsemble | None" = None
 ) -> StarCentre:
     """The ensemble's answer, or `exact`'s wherever the ensemble was not trained."""
-    if untrained := inputs.untrained_setting(settings):
+    priors = network.model.priors if network else inputs.TRAINED_PRIORS
+    if untrained := inputs.untrained_setting(settings, priors):
         return _instead(star, settings, f"The cINN was not trained on {untrained}.")
     outline = star_outline(star)
     if outline is None:

@@ -17,7 +17,7 @@ from engine.inference.central.draws import between, centres_at
 from engine.neural.cinn import inputs
 from engine.neural.cinn.inputs import OUTLINE_POINTS, Contours
 from engine.neural.cinn.shapes import SHAPE_KINDS, Shapes, make_shapes
-from engine.priors.families import FAMILIES
+from engine.priors.families import FAMILIES, MIXTURE
 from engine.priors.sampling import sample_family
 
 _STARS_AN_EOS = 20
@@ -28,19 +28,23 @@ _CELL = np.array([0.003, 0.015])
 _CELLS = (1100, 750)
 # Contours under which prior stars are rarer than this, per M_sun and km of an EoS, are skipped.
 _MIN_EVIDENCE = 2e-4
+_CUTS_MSUN = np.linspace(*inputs.MMAX_CUT_MSUN, 181)
+_PRIOR_SHARES = (0.29, 0.27, 0.44)
 
 
 @dataclass(frozen=True)
 class StarPool:
     """Stars of each trained prior, sorted by prior and then by their cell in the M-R plane.
 
-    `stars` has the columns (log10 eps, log10 p, cs^2, pQCD weight, Mmax, M, R). Cell c holds
-    `start[c]:start[c + 1]`. One star stands for `mass_msun` of an average EoS's curve.
+    `stars` has the columns (log10 eps, log10 p, cs^2, pQCD weight, Mmax, M, R, family). Cell c
+    holds `start[c]:start[c + 1]`. One star stands for `mass_msun` of an average EoS's curve.
+    `passing` (prior, pQCD switch, cut, family) is the share of draws that the settings keep.
     """
 
     stars: Floats
     start: Ints
     mass_msun: Floats
+    passing: Floats
 
     @classmethod
     def of(cls, ensembles: list[Draws], generator: np.random.Generator) -> "StarPool":
@@ -57,12 +61,29 @@ class StarPool:
             index = ((place - _ORIGIN) / _CELL).astype(int)
             cell = np.ravel_multi_index(tuple(index.T), _CELLS, mode="clip")
             traits = [ensemble.pqcd_weight[draw], ensemble.mmax_msun[draw]]
-            table = np.column_stack([centres_at(curves, segment, along), *traits, place])
+            family = ensemble.family[draw]
+            table = np.column_stack([centres_at(curves, segment, along), *traits, place, family])
             tables.append(table[np.argsort(cell)])
             counts.append(np.bincount(cell, minlength=np.prod(_CELLS)))
             masses.append(length.sum(dtype=float) / len(segment) / len(ensemble))
         start = np.append(0, np.cumsum(counts)).astype(np.int32)
-        return cls(np.concatenate(tables), start, np.array(masses))
+        passing = np.array([_passing(ensemble) for ensemble in ensembles])
+        return cls(np.concatenate(tables), start, np.array(masses), passing)
+
+    def family_chances(self, settings: Floats) -> Floats:
+        """(contour, family): the chances that give families equal shares after the settings."""
+        cut = abs(settings[:, 2:] - _CUTS_MSUN).argmin(axis=1)
+        passing = self.passing[settings[:, 0].astype(int), settings[:, 1].astype(int), cut]
+        return passing.min(axis=1, keepdims=True) / passing
+
+
+def _passing(draws: Draws) -> Floats:
+    shares = np.ones((2, len(_CUTS_MSUN), len(FAMILIES)))
+    for family in np.unique(draws.family):
+        own = draws.family == family
+        heavy = draws.mmax_msun[own] >= _CUTS_MSUN[:, None]
+        shares[..., family] = heavy.mean(axis=1), (heavy * draws.pqcd_weight[own]).mean(axis=1)
+    return shares.clip(1e-3)
 
 
 @dataclass(frozen=True)
@@ -84,7 +105,10 @@ class Simulator:
     def build(cls, eos_a_prior: int, shapes: int, seed: int) -> "Simulator":
         generator = np.random.default_rng(seed)
         ensembles = [
-            sample_family(FAMILIES[prior], eos_a_prior, seed) for prior in inputs.TRAINED_PRIORS
+            sample_family(FAMILIES[prior], eos_a_prior, seed)
+            if prior in FAMILIES
+            else sample_family(MIXTURE, 2 * eos_a_prior, seed)
+            for prior in inputs.TRAINED_PRIORS
         ]
         return cls(StarPool.of(ensembles, generator), make_shapes(shapes, generator))
 
@@ -130,6 +154,7 @@ class Simulator:
             (placed.centre - _ORIGIN) / _CELL,
             placed.root / _CELL[:, None],
             settings,
+            pool.family_chances(settings),
             count,
             stars,
             generator,
@@ -145,7 +170,8 @@ def _random_settings(count: int, generator: np.random.Generator) -> Floats:
     low, high = inputs.MMAX_CUT_MSUN
     cuts = [np.full(count, low), np.full(count, 2.0), generator.uniform(low, high, count)]
     cut = np.choose(generator.choice(3, count, p=[0.5, 0.15, 0.35]), cuts)
-    return np.column_stack([generator.random(count) < 0.45, generator.random(count) < 0.7, cut])
+    prior = generator.choice(len(_PRIOR_SHARES), count, p=_PRIOR_SHARES)
+    return np.column_stack([prior, generator.random(count) < 0.7, cut])
 
 
 def _random_ellipses(pool: StarPool, prior: Ints, generator: np.random.Generator) -> Contours:
@@ -161,7 +187,7 @@ def _random_ellipses(pool: StarPool, prior: Ints, generator: np.random.Generator
     correlation = np.tanh(generator.normal(0.2, 0.8, count)) * (generator.random(count) < 0.7)
     correlation = correlation.clip(-inputs.MAX_CORRELATION, inputs.MAX_CORRELATION)
     edges = pool.start[:: np.prod(_CELLS)]
-    star = pool.stars[generator.integers(edges[prior], edges[prior + 1]), 5:]
+    star = pool.stars[generator.integers(edges[prior], edges[prior + 1]), 5:7]
     measured = star + generator.standard_normal((count, 2)) * np.column_stack(
         [sigma_msun, sigma_km]
     )
@@ -182,6 +208,7 @@ def _draw_stars(
     centre: Floats,
     root: Floats,
     settings: Floats,
+    family_chances: Floats,
     wanted: int,
     stars: int,
     generator: np.random.Generator,
@@ -208,7 +235,8 @@ def _draw_stars(
         for _ in range(int(stars * min(running / least_count[prior] - 1, 100))):
             cell = cells[np.searchsorted(total, generator.random() * running)]
             star = pool[start[cell] + int(generator.random() * (start[cell + 1] - start[cell]))]
-            if star[4] >= cut_msun and not (pqcd and star[3] <= generator.random()):
+            chance = family_chances[k, int(star[7])] * (star[3] if pqcd else 1.0)
+            if star[4] >= cut_msun and generator.random() < chance:
                 out[k, done] = star[:3]
                 done += 1
                 if done == stars:

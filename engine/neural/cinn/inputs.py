@@ -1,5 +1,6 @@
 """What the network reads: a contour in canonical form, and the campaign's settings."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,8 +14,7 @@ from engine.observations.data import Outline
 from engine.observations.regions import sigmas_for
 
 OUTLINE_POINTS = 100
-NUMBERS = 8
-TRAINED_PRIORS = ("gp", "sosi")
+TRAINED_PRIORS = ("gp", "sosi", "mixture")
 # The ranges of training. A contour's sigmas are those of the Gaussian with its second moments.
 MMAX_CUT_MSUN = (1.4, 2.3)
 SIGMA_MASS_MSUN = (0.008, 0.4)
@@ -97,17 +97,19 @@ class Contours:
         return Outline(*self.place(row, (self.wobble[row] + 1) * CIRCLE).T)
 
     def encoded(self, settings: Floats) -> tuple[Floats, Floats]:
-        """Shapes (contour, OUTLINE_POINTS, 2) and numbers (contour, NUMBERS), all of order 1.
+        """Shapes (contour, OUTLINE_POINTS, 2) and numbers (contour, 9), all of order 1.
 
         `settings` holds rows of (index in TRAINED_PRIORS, pQCD switch, Mmax cut).
         """
         sigma_mass_msun, sigma_radius_km, correlation = self.errors
-        numbers = np.empty((len(self), NUMBERS), np.float32)
+        numbers = np.empty((len(self), 9), np.float32)
         numbers[:, :2] = (self.centre - (1.6, 12.0)) / (0.35, 1.2)
         numbers[:, 2] = np.log(sigma_mass_msun / 0.06)
         numbers[:, 3] = np.log(sigma_radius_km / 0.5)
         numbers[:, 4] = 1.5 * np.arctanh(correlation)
-        numbers[:, 5:] = (settings - (0.5, 0.5, 1.7)) / (0.5, 0.5, 0.3)
+        prior = settings[..., 0]
+        numbers[:, 5], numbers[:, 8] = 2.0 * (prior == 1) - 1, 2.0 * (prior == 2) - 1
+        numbers[:, 6:8] = (settings[..., 1:] - (0.5, 1.7)) / (0.5, 0.3)
         shapes = (8 * self.wobble).astype(np.complex64).view(np.float32)
         return shapes.reshape(-1, OUTLINE_POINTS, 2), numbers
 
@@ -124,12 +126,14 @@ def settings_of(row: Floats) -> Campaign:
     )
 
 
-def untrained_setting(campaign: Campaign) -> str:
+def untrained_setting(campaign: Campaign, priors: Sequence[str] = TRAINED_PRIORS) -> str:
     """A setting of the campaign that the network was not trained on, or ""."""
-    if campaign.prior not in TRAINED_PRIORS:
-        return f"the {campaign.prior} prior (only on {' and '.join(TRAINED_PRIORS)})"
+    if campaign.prior not in priors:
+        return f"the {campaign.prior} prior (only on {', '.join(priors)})"
     if campaign.min_mmax_msun > MMAX_CUT_MSUN[1]:
         return f"a cut on Mmax above {MMAX_CUT_MSUN[1]:g} M☉"
+    if campaign.pqcd and campaign.cuts.pqcd_fm3:
+        return "a chosen density for pQCD"
     if campaign.population:
         return "the population mass prior"
     return "" if campaign.sound_speed == "any" else f"{campaign.sound_speed} sound speeds alone"

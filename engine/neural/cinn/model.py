@@ -14,7 +14,7 @@ from zuko.distributions import DiagNormal
 from zuko.lazy import Flow, LazyTransform, UnconditionalDistribution
 from zuko.transforms import ComposedTransform
 
-from engine.neural.cinn.inputs import NUMBERS, OUTLINE_POINTS
+from engine.neural.cinn.inputs import OUTLINE_POINTS, TRAINED_PRIORS
 
 EMBEDDING = 32
 BOUND = 2.0
@@ -51,23 +51,25 @@ class ContourEncoder(nn.Module):
     The convolutions are products with unfolded windows, which is faster at this size.
     """
 
-    def __init__(self, seeds: Sequence[torch.Generator], width: int) -> None:
+    def __init__(self, seeds: Sequence[torch.Generator], width: int, priors: int) -> None:
         super().__init__()
+        self.numbers = 6 + priors  # each prior after the first has a switch of its own
         places = OUTLINE_POINTS // _STRIDE // _SECOND_KERNEL
         self.first = Dense(seeds, 2 * _KERNEL, _CHANNELS)
         self.second = Dense(seeds, _SECOND_KERNEL * _CHANNELS, _SECOND_CHANNELS)
         self.shape = Dense(seeds, places * _SECOND_CHANNELS, _SHAPE_FEATURES)
-        self.entry = Dense(seeds, _SHAPE_FEATURES + NUMBERS, width, 2.0)
+        self.entry = Dense(seeds, _SHAPE_FEATURES + self.numbers, width, 2.0)
         self.hidden = nn.ModuleList(Dense(seeds, width, width) for _ in range(3))
         self.exit = Dense(seeds, width, EMBEDDING, 0.5)
 
     def forward(self, shapes: Tensor, numbers: Tensor) -> Tensor:
-        """From (member, contour, OUTLINE_POINTS, 2) and (member, contour, NUMBERS)."""
+        """From (member, contour, OUTLINE_POINTS, 2) and (member, contour, number)."""
         batch, silu = numbers.shape[:2], nn.functional.silu
         ring = torch.cat([shapes, shapes[:, :, : _KERNEL - _STRIDE]], dim=2).flatten(2)
         x = self.first(ring.unfold(2, 2 * _KERNEL, 2 * _STRIDE)).relu_()
         x = self.second(x.view(*batch, -1, _SECOND_KERNEL * _CHANNELS)).relu_()
-        x = silu(self.entry(torch.cat([self.shape(x.flatten(2)), numbers], dim=-1)))
+        x = torch.cat([self.shape(x.flatten(2)), numbers[..., : self.numbers]], dim=-1)
+        x = silu(self.entry(x))
         for layer in self.hidden:
             x = x + silu(layer(x))
         return self.exit(x)[:, :, None]
@@ -177,15 +179,21 @@ class Couplings(LazyTransform):
 
 
 class Cinn(nn.Module):
-    """Member k starts from the seed `seed` + k."""
+    """Member k starts from the seed `seed` + k. It serves the first `priors` of
+    `TRAINED_PRIORS`."""
 
     def __init__(
-        self, members: int = 5, width: int = 48, encoder_width: int = 96, seed: int = 0
+        self,
+        members: int = 5,
+        width: int = 48,
+        encoder_width: int = 96,
+        priors: int = 2,
+        seed: int = 0,
     ) -> None:
         super().__init__()
-        self.members = members
+        self.members, self.priors = members, TRAINED_PRIORS[:priors]
         seeds = [torch.Generator().manual_seed(seed + member) for member in range(members)]
-        self.encoder = ContourEncoder(seeds, encoder_width)
+        self.encoder = ContourEncoder(seeds, encoder_width, priors)
         base = UnconditionalDistribution(DiagNormal, torch.zeros(3), torch.ones(3), buffer=True)
         self.flow = Flow(Couplings(seeds, width), base)
 

@@ -15,9 +15,15 @@ from engine.neural.cinn.model import Cinn
 from engine.neural.soap import Soap
 from engine.neural.training import History, Schedule, best_device, fit
 from engine.neural.weights import Card, fingerprints, save_weights
+from engine.priors.families import FAMILIES
 
-STEPS = 14_000
-ARCHITECTURE = {"members": 5, "width": 48, "encoder_width": 128}
+STEPS = 22_000
+ARCHITECTURE = {
+    "members": 5,
+    "width": 48,
+    "encoder_width": 128,
+    "priors": len(inputs.TRAINED_PRIORS),
+}
 EOS_A_PRIOR, SHAPES = 150_000, 2400
 # The product's library has the seed 0, so it referees the network on EoS that it never saw.
 _TRAINING_SEED, _VALIDATION_SEED = 101, 102
@@ -81,7 +87,7 @@ def train(
             "steps": history.done,
             "device": best_device().type,
         },
-        priors=fingerprints(inputs.TRAINED_PRIORS),
+        priors=fingerprints(FAMILIES),
     )
     card = save_weights(out, "cinn", model.state_dict(), card)
     checkpoint.unlink()

@@ -1,5 +1,6 @@
 """What the network learns from: prior draws, and mock campaigns across its whole range."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +9,7 @@ from engine.core.runs import offsets, owners
 from engine.core.units import Floats
 from engine.draws.draws import Draws
 from engine.neural.ns_uno.nodes import log_p_at_nodes
-from engine.priors.families import find_family
+from engine.priors.families import MIXTURE, find_family
 from engine.priors.sampling import draw
 from engine.simulation import mocks
 from engine.simulation.clouds import Clouds, cholesky
@@ -20,6 +21,7 @@ MASS_MSUN = (0.7, 3.0)
 SIGMA_MASS_MSUN = (0.01, 0.3)
 SIGMA_RADIUS_KM = (0.05, 2.0)
 MAX_CORRELATION = 0.95
+_MARGIN = 1.2  # training goes this much further in the errors, so that no answer is at its edge
 
 # The exact method's library has seed 0, so all three sets of EoS are distinct.
 TRAINING_SEED, TEST_SEED = 1, 2
@@ -42,9 +44,19 @@ class Truths:
             log_p = log_p_at_nodes(batch.tables)
             return batch.curves, [log_p, batch.mmax_msun, batch.n_mmax_fm3, traits]
 
-        curves, columns = zip(*draw(find_family(prior), count, seed, convert), strict=True)
+        curves, columns = zip(
+            *draw(MIXTURE if prior == MIXTURE.name else find_family(prior), count, seed, convert),
+            strict=True,
+        )
         joined = map(np.concatenate, zip(*columns, strict=True))
         return cls(Curves.concatenate(list(curves)), *joined)
+
+    @classmethod
+    def pooled(cls, parts: Sequence["Truths"]) -> "Truths":
+        columns = zip(*(list(vars(part).values())[1:] for part in parts), strict=True)
+        return cls(
+            Curves.concatenate([part.curves for part in parts]), *map(np.concatenate, columns)
+        )
 
     def observe(self, clouds: Clouds, generator: np.random.Generator) -> Mocks:
         return mocks.observe(clouds, self.curves, self.mmax_msun, generator)
@@ -64,7 +76,7 @@ def any_campaigns(count: int, mmax_msun: Floats, generator: np.random.Generator)
     def any_number(most: int) -> np.ndarray:
         return mocks.log_uniform(1, most + 1, count, generator).astype(int)
 
-    kind = generator.choice(4, count, p=[0.36, 0.38, 0.25, 0.01])
+    kind = generator.choice(4, count, p=[0.33, 0.33, 0.33, 0.01])
     few, paper, other = (kind == k for k in range(3))
     realistic = few * np.where(chance(0.9), generator.integers(1, 9, count), any_number(MAX_STARS))
     realistic += other * chance(0.5) * generator.integers(1, 9, count)
@@ -76,6 +88,7 @@ def any_campaigns(count: int, mmax_msun: Floats, generator: np.random.Generator)
     is_realistic = np.arange(stars) - first[campaign] < realistic[campaign]
 
     def shared(limits: tuple[float, float]) -> Floats:
+        limits = limits[0] / _MARGIN, limits[1] * _MARGIN
         scatter = generator.uniform(-0.3, 0.7, count).clip(0)[campaign]
         typical = mocks.log_uniform(*limits, count, generator)[campaign]
         return (typical * np.exp(scatter * generator.standard_normal(stars))).clip(*limits)
@@ -91,10 +104,13 @@ def any_campaigns(count: int, mmax_msun: Floats, generator: np.random.Generator)
     high = generator.choice(mmax_msun, count) * generator.uniform(0.85, 1.05, count)
     high = high.clip(1.3, MASS_MSUN[1])
     low = generator.triangular(MASS_MSUN[0] - 0.1, 1.05, 1.3, count).clip(MASS_MSUN[0])
+    low = np.where(chance(0.08), generator.uniform(MASS_MSUN[0] - 0.08, 0.9, count), low)
     low += chance(0.25) * generator.random(count) * (high - low)
     # A power of the uniform crowds the stars towards one end of the window, as real ones are.
     crowded = generator.random(stars) ** np.exp(generator.normal(0.1, 0.3, count))[campaign]
     mass_msun = low[campaign] + (high - low)[campaign] * crowded
+    lightest = first[1:][chance(0.3) & (counts > 0)] - 1
+    mass_msun[lightest] = low[campaign[lightest]]
     chosen = first[:-1][chance(0.25) & (counts > 0) | chance(0.65) & few]
     mass_msun[chosen] = generator.triangular(1.8, 2.1, 2.45, len(chosen))
     return mocks.at_masses(mocks.shapes(counts, irregular, generator).stretched(errors), mass_msun)

@@ -1,6 +1,5 @@
 """Where the network has been trained and tested, and so where it may answer."""
 
-import math
 from collections.abc import Sequence
 from functools import cache
 
@@ -8,25 +7,19 @@ import numpy as np
 import torch
 
 from engine.core.errors import NoAnswerError
-from engine.core.threads import blocks
 from engine.core.units import Floats
-from engine.draws.draws import Draws
 from engine.neural.ns_uno import examples
 from engine.neural.ns_uno.encoders import Waves
 from engine.neural.threads import one_thread
-from engine.observations.likelihood import FLAT, Observation
-from engine.priors.families import FAMILIES
-from engine.priors.sampling import sample_family
+from engine.observations.likelihood import Observation
 from engine.simulation import mocks
 from engine.simulation.clouds import Clouds
 
 ADVICE = "The exact method has no such limit."
-_PRIOR_DRAWS, _ENOUGH_DRAWS = 4000, 250
-_OUTSIDE_SIGMAS = 3.0
 _SLACK = 1 + 1e-3  # for a value on a limit, after rounding
 
 
-def check_range(stars: Sequence[Observation], clouds: Clouds, prior: str) -> None:
+def check_range(stars: Sequence[Observation], clouds: Clouds) -> None:
     """Raise `NoAnswerError` unless every star is of a kind that training included."""
     if len(stars) > examples.MAX_STARS:
         raise NoAnswerError(
@@ -55,46 +48,6 @@ def check_range(stars: Sequence[Observation], clouds: Clouds, prior: str) -> Non
                 f"NS-UNO was trained on. {ADVICE}",
                 (star.name,),
             )
-        if all(
-            _shortfall(star, _prior_draws(prior), some).min() > _OUTSIDE_SIGMAS**2 / 2
-            for some in blocks(_PRIOR_DRAWS, _ENOUGH_DRAWS)
-        ):
-            raise NoAnswerError(
-                f"{star.name} lies beyond the stars that NS-UNO was trained on: {_PRIOR_DRAWS:,} "
-                f"draws of the {prior} prior all miss it by more than {_OUTSIDE_SIGMAS:g}σ.",
-                (star.name,),
-            )
-
-
-def check_fit(stars: Sequence[Observation], draws: Draws) -> None:
-    """Raise `NoAnswerError` if the network's draws fit the stars worse than they fit mocks.
-
-    All its training campaigns came from one EoS each, so it has never seen stars in conflict.
-    """
-    if not stars:
-        return
-    some = blocks(len(draws), _ENOUGH_DRAWS)[0]
-    misses = np.quantile([_shortfall(star, draws, some) for star in stars], 0.5, 1, method="lower")
-    # A star's median shortfall is about half a chi^2 of one degree of freedom, plus a little.
-    if misses.max() > 10 or misses.sum() > len(stars) + 2.5 * math.sqrt(len(stars)) + 4:
-        name = stars[int(misses.argmax())].name
-        raise NoAnswerError(
-            f"NS-UNO finds no EoS that fits these stars together, and misses {name} the most. "
-            f"It is validated only for stars that agree with one another and with the prior.",
-            (name,),
-        )
-
-
-def _shortfall(star: Observation, draws: Draws, some: slice) -> Floats:
-    """How far each draw's ln L is below that of a curve through the star's middle."""
-    return star.likelihood.ideal_log_likelihood - FLAT.log_likelihood(
-        star.likelihood, draws.take(some)
-    )
-
-
-@cache
-def _prior_draws(prior: str) -> Draws:
-    return sample_family(FAMILIES[prior], _PRIOR_DRAWS, examples.TRAINING_SEED)
 
 
 @torch.inference_mode()

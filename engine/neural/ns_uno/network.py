@@ -17,6 +17,8 @@ from engine.neural.ns_uno.nodes import NODES_FM3
 from engine.neural.threads import inference_map, one_thread
 from engine.neural.training import best_device
 from engine.neural.weights import Card, load_weights
+from engine.priors.families import MIXTURE
+from engine.priors.prior import PRIORS
 from engine.simulation.clouds import Clouds
 
 NAME = "ns-uno"
@@ -27,7 +29,11 @@ _TRAIT_BLUR = 0.04
 
 @dataclass(frozen=True)
 class Architecture:
-    """`penalty` weighs the paper's penalty on falling pressure, needed only if not `rising`."""
+    """`penalty` weighs the paper's penalty on falling pressure, needed only if not `rising`.
+
+    `shares_width` is that of the head which gives each family's share of a mixture, if there is
+    one.
+    """
 
     priors: tuple[str, ...] = ("gp", "polytrope", "sosi", "hybrid")
     encoder: Literal["mass-resolved", "paper"] = "mass-resolved"
@@ -38,6 +44,7 @@ class Architecture:
     trunk_width: int = 256
     context: int = 44
     flow_width: int = 64
+    shares_width: int = 0
 
     def plain(self) -> dict[str, Any]:
         return asdict(self) | {"nodes_fm3": NODES_FM3.round(6).tolist()}
@@ -56,11 +63,31 @@ class Network(nn.Module):
         self.exit = nn.Linear(a.trunk_width, a.context + PROFILE_FEATURES)
         self.flow = PressureFlow(families + a.context + PROFILE_FEATURES, a.flow_width, a.rising)
         self.traits = MLP(4 * NODES + families, len(TRAITS), [64, 64], activation=nn.SiLU)
+        if a.shares_width:
+            self.shares = MLP(
+                self.encoder.features, families, [a.shares_width] * 3, activation=nn.SiLU
+            )
         self.tensor = self.encoder.tensor
 
+    @property
+    def priors(self) -> tuple[str, ...]:
+        """Those that it serves."""
+        families = self.architecture.priors
+        mixes = self.architecture.shares_width and families == PRIORS[MIXTURE.name].families
+        return (MIXTURE.name, *families) if mixes else families
+
+    @torch.inference_mode()
+    @one_thread()
+    def family_shares(self, clouds: Clouds, generator: np.random.Generator) -> Floats:
+        """(campaign, family): the posterior share of each, from equal shares before any setting."""
+        return self.shares(self.encoder(clouds, generator)).softmax(dim=1).cpu().double().numpy()
+
     def context(self, clouds: Clouds, family: Ints, generator: np.random.Generator) -> Tensor:
+        return self.context_of(self.encoder(clouds, generator), family)
+
+    def context_of(self, features: Tensor, family: Ints) -> Tensor:
         label = self._label(family)
-        hidden = silu(self.entry(torch.cat([self.encoder(clouds, generator), label], dim=1)))
+        hidden = silu(self.entry(torch.cat([features, label], dim=1)))
         for layer in self.trunk:
             hidden = hidden + silu(layer(hidden))
         return torch.cat([label, self.exit(hidden)], dim=1)
@@ -107,6 +134,20 @@ class Network(nn.Module):
         family = self._families(prior, len(clouds))
         context = self.context(clouds, family, np.random.default_rng(0))
         return self.flow.log_density(self.flow.encode(self.tensor(log_p)), context).cpu().numpy()
+
+    @torch.inference_mode()
+    @one_thread()
+    def log_gain(self, clouds: Clouds, prior: str, log_p: Floats) -> Floats:
+        """For EoS (draw, node): ln of its density for one campaign over that for no stars."""
+        both = Clouds.concatenate([clouds, Clouds.of_stars([])])
+        context = self.context(both, self._families(prior, 2), np.random.default_rng(0))
+
+        def work(y: Tensor) -> Tensor:
+            with_stars, without = (self.flow.log_density(y, x.expand(len(y), -1)) for x in context)
+            return (with_stars - without).sum(dim=1)
+
+        parts = self.flow.encode(self.tensor(log_p)).split(_DRAWS_A_PASS // 4)
+        return torch.cat(inference_map(work, parts)).cpu().double().numpy()
 
     @torch.inference_mode()
     @one_thread()

@@ -10,18 +10,19 @@ import numpy as np
 
 from engine.campaign import Campaign
 from engine.core.errors import NoAnswerError
+from engine.core.remembering import remembered
 from engine.core.statistics import effective_size, normalised
 from engine.core.tasks import Progress
-from engine.core.threads import blocks, thread_map
 from engine.core.units import Floats
 from engine.draws.draws import Draws
 from engine.draws.grids import GRID_N_FM3, NS_UNO_N_FM3
 from engine.draws.weighted import MIN_ESS
-from engine.inference.exact import weigh
-from engine.inference.library import Library, sum_of
+from engine.inference.exact import weighed
+from engine.inference.library import Library, library, sum_of
 from engine.inference.posterior import Posterior
+from engine.inference.tension import Tension, Weighed, tension_of
 from engine.inference.weighting import costliest
-from engine.neural.ns_uno.nodes import least_mmax_msun, solve_nodes
+from engine.neural.ns_uno.drawing import Drawing
 from engine.observations.kinds import StarDensity, TwoStars
 from engine.observations.likelihood import Likelihood, Observation
 from engine.simulation.clouds import Clouds
@@ -34,8 +35,7 @@ BAND = (0.05, 0.5, 0.95)
 PAPER_COLUMNS = abs(GRID_N_FM3[:, None] - NS_UNO_N_FM3).argmin(axis=0)
 FIRST_DRAWS, MOST_DRAWS = 2000, 32_000
 _WANTED_ESS = 1400
-_MOST_DROPPED = 0.5
-_BLOCK = 1000
+_FEW_OBSERVATIONS, _LIBRARY_DRAWS, _RESOLVED_ESS = 8, 20_000, 1000
 _loading = threading.Lock()
 
 
@@ -43,10 +43,11 @@ def ns_uno_posterior(campaign: Campaign, progress: Progress | None = None) -> Po
     """The same result for the same campaign, from any thread.
 
     `diagnostics` has the numbers of `draws` and of `stars` that the network read, and the
-    `dropped_share` of draws that were acausal or could not hold the heaviest star. Raises
+    `dropped_share` of draws that were acausal or could not hold the heaviest star, and whether they
+    were `corrected`. Raises
     `NoAnswerError` outside the validated range, or if the weights leave too few draws.
     """
-    return network_posterior(shipped_network(), campaign, progress)
+    return network_posterior(shipped_network(), campaign, progress, most_draws=MOST_DRAWS)
 
 
 def shipped_network() -> "Network":
@@ -66,49 +67,55 @@ def network_posterior(
     campaign: Campaign,
     progress: Progress | None = None,
     wanted_ess: float = _WANTED_ESS,
+    most_draws: int = MOST_DRAWS,
 ) -> Posterior:
-    """Draw in rounds, until the weights leave `wanted_ess` or `MOST_DRAWS` are spent."""
+    """Draw in rounds, until the weights leave `wanted_ess` or `most_draws` are spent."""
     from engine.neural.ns_uno import limits
 
-    if campaign.prior not in network.architecture.priors:
+    if campaign.prior not in network.priors:
         raise NoAnswerError(f"These weights are not for the {campaign.prior} prior.", ("settings",))
-    (stars, weighted), prior = split_observations(campaign), str(campaign.prior)
+    stars, weighted = split_observations(campaign)
     clouds = clouds_of(stars)
-    limits.check_range(stars, clouds, prior)
-    generator = np.random.default_rng(0)
-    ensemble = _solved_draws(network, clouds, prior, FIRST_DRAWS, generator)
-    limits.check_fit(stars, ensemble)
-    drawn = FIRST_DRAWS
-    while (
-        ess := _ess(draws := Library(ensemble), campaign, weighted)
-    ) < wanted_ess and drawn < MOST_DRAWS:
-        total = min(int(1.1 * drawn * wanted_ess / max(ess, 1)) + 1, MOST_DRAWS)
-        if progress:
-            progress(drawn, total)
-        more = _solved_draws(network, clouds, prior, total - drawn, generator)
-        ensemble, drawn = Draws.concatenate([ensemble, more]), total
-    if progress:
-        progress(drawn, drawn)
-    if ess < MIN_ESS:
-        raise _too_few(draws, campaign, weighted, drawn, ess)
-    return replace(
-        weigh(draws, campaign, weighted),
-        method="ns-uno",
-        log_evidence=math.nan,
-        log_evidence_error=math.nan,
-        diagnostics={
-            "draws": drawn,
-            "stars": len(stars),
-            "dropped_share": 1 - len(ensemble) / drawn,
-        },
+    limits.check_range(stars, clouds)
+    drawing, total = (
+        Drawing(network, campaign, stars, clouds),
+        round(FIRST_DRAWS * wanted_ess / _WANTED_ESS),
     )
+    while True:
+        draws = Library(drawing.more(total - drawing.drawn), of_prior=False)
+        log_prior = draws.cut_weights(campaign.cuts)[0]
+        terms = list(draws.terms(weighted, campaign.masses))
+        rows, weights, _ = normalised(sum_of(terms, log_prior))
+        ess = effective_size(weights)
+        # A corrected draw costs three times as much.
+        wanted, most = (x // (1 + drawing.corrected) for x in (wanted_ess, most_draws))
+        wanted = max(wanted, 1.2 * MIN_ESS)
+        if ess >= wanted or total >= most:
+            break
+        total = int(min(1.1 * total * wanted / max(ess, 1) + 200, most))
+        if progress:
+            progress(drawing.drawn, total)
+    if progress:
+        progress(total, total)
+    if ess < MIN_ESS:
+        raise _too_few(weighted, terms, draws, campaign, total, ess)
+    facts = {
+        "draws": total,
+        "stars": len(stars),
+        "dropped_share": max(1 - len(draws.draws) / total, 0),
+        "corrected": drawing.corrected,
+    }
+    found = Posterior(
+        draws.draws, rows, weights, ess, campaign, "ns-uno", math.nan, math.nan, facts
+    )
+    return replace(found, tension=_tension(found).checked(str(campaign.prior)))
 
 
 def band_error(band: Floats, exact: Floats) -> Floats:
     """The mean distance of the `BAND` curves (..., 3, density) of ln p from the exact ones, in
-    units of the exact 90% width at each density."""
+    units of the exact 90% width at each density that both reach."""
     width = exact[..., 2:, :] - exact[..., :1, :]
-    return (abs(band - exact) / width).mean(axis=(-2, -1))
+    return np.nanmean(abs(band - exact) / width, axis=(-2, -1))
 
 
 def pressure_band(posterior: Posterior) -> Floats:
@@ -155,51 +162,44 @@ class _MassPrior(Likelihood):
         return self.star.heaviest_mass_msun
 
 
-def _solved_draws(
-    network: "Network", clouds: Clouds, prior: str, count: int, generator: np.random.Generator
-) -> Draws:
-    log_p, uniform = network.draw(clouds, prior, count, generator)[0], generator.random(count)
-    least_msun = least_mmax_msun(clouds)
-
-    def solve(block: slice) -> tuple[Draws, Floats] | None:
-        draws, rows = solve_nodes(log_p[block], prior, uniform[block], least_msun)
-        if not len(rows):
-            return None
-        return draws.completed(), log_p[block][rows]
-
-    solved = [part for part in thread_map(solve, blocks(count, _BLOCK)) if part]
-    dropped = 1 - sum(len(part) for part, _ in solved) / count
-    if dropped > _MOST_DROPPED:
-        raise NoAnswerError(
-            f"{dropped:.0%} of NS-UNO's draws are acausal or too soft for these stars."
-        )
-    ensemble = Draws.concatenate([part for part, _ in solved])
-    kept = np.concatenate([nodes for _, nodes in solved])
-    chances = network.trait_chances(kept, ensemble.n_mmax_fm3, prior, generator)
-    traits = zip(
-        ("monotonic", "transition"), generator.random(chances.shape) < chances, strict=True
-    )
-    return Draws.from_arrays(ensemble.arrays() | dict(traits))
+def _tension(found: Posterior) -> Tension:
+    """The draws tell how well each observation is fitted. For a few observations, part of the
+    library also tells what the others predict."""
+    campaign, count = found.campaign, len(found.rows)
+    observed = campaign.observed
+    own = Weighed(found.draws, np.log(found.weights), [np.zeros(count, np.float32)] * len(observed))
+    judged = own.judge(observed)
+    if 0 < len(observed) <= _FEW_OBSERVATIONS:
+        for i, other in enumerate(
+            weighed(_part_of(library(campaign.prior)), campaign).judge(observed)
+        ):
+            if other.rest_ess > _RESOLVED_ESS:
+                unresolved = min(judged[i].chance, 0.25 / other.rest_ess)
+                judged[i] = judged[i]._replace(chance=max(other.chance, unresolved))
+    return tension_of(observed, judged)
 
 
-def _ess(draws: Library, campaign: Campaign, weighted: list[Observation]) -> float:
-    log_weight = sum_of(draws.terms(weighted, campaign.masses), draws.cut_weights(campaign.cuts)[0])
-    return effective_size(normalised(log_weight)[1])
+@remembered(8)
+def _part_of(whole: Library) -> Library:
+    return Library(whole.draws.take(slice(_LIBRARY_DRAWS)))
 
 
 def _too_few(
-    draws: Library, campaign: Campaign, weighted: list[Observation], drawn: int, ess: float
+    weighted: list[Observation],
+    terms: list[Floats],
+    draws: Library,
+    campaign: Campaign,
+    drawn: int,
+    ess: float,
 ) -> NoAnswerError:
     names = ("settings" if isinstance(x.likelihood, _MassPrior) else x.name for x in weighted)
-    terms = [
-        ("settings", draws.cut_weights(campaign.cuts)[0]),
-        *zip(names, draws.terms(weighted, campaign.masses), strict=True),
-    ]
-    name, without = costliest(terms, np.zeros(len(draws.draws)))
+    named = [("settings", draws.cut_weights(campaign.cuts)[0]), *zip(names, terms, strict=True)]
+    name, without = costliest(named, np.zeros(len(draws.draws)))
+    cause = f"Without {'the settings' if name == 'settings' else name} there are {without:,.0f}."
+    if effective_size(draws.draws.prior_weight) < 2 * MIN_ESS:
+        name, cause = "", "The stars lie where its training was too sparse."
     return NoAnswerError(
-        f"NS-UNO applies masses, mergers and settings as weights, and they leave {ess:.0f} "
-        f"effective draws of {drawn:,}; {MIN_ESS} are needed. Without "
-        f"{'the settings' if name == 'settings' else name} there are {without:,.0f}. "
-        "Try the exact method.",
-        (name,),
+        f"NS-UNO's weights leave {ess:.0f} effective draws of {drawn:,}; {MIN_ESS} are needed. "
+        f"{cause} Try the exact method.",
+        (name,) if name else (),
     )

@@ -1,12 +1,13 @@
 """Training NS-UNO on mock campaigns that are made anew for every step."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import binary_cross_entropy_with_logits
+from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 from zuko.nn import Linear
 
 from engine.core.errors import InputError, one_of
@@ -23,34 +24,35 @@ from engine.neural.weights import Card, fingerprints, save_weights
 from engine.simulation.clouds import Clouds
 
 _PENALISED = 32
+_SHARES_WEIGHT = 2.0
 _TRAIT_EOS, _TRAIT_BATCH, _TRAIT_STEPS = 30_000, 128, 1500
 
 
 @dataclass(frozen=True)
 class Recipe:
-    """A step takes `batch` campaigns from the priors, each of which has `eos` draws to observe.
+    """A step takes `batch` campaigns, each of one draw from a pool that has `eos` of each prior.
 
     Polytropes get the most, since their kinks are the hardest to learn.
     """
 
     architecture: Architecture
     steps: int = 36_000
-    batch: tuple[int, ...] = (104, 208, 144, 56)
-    eos: int = 400_000
+    batch: int = 512
+    eos: tuple[int, ...] = (320_000, 640_000, 480_000, 320_000)
     learning_rate: float = 1.8e-3
     warmup_steps: int = 100
     check_every: int = 500
 
 
 RECIPES = {
-    "default": Recipe(Architecture()),
+    "default": Recipe(Architecture(shares_width=160)),
     "paper-encoder": Recipe(Architecture(encoder="paper")),
     "paper": Recipe(Architecture(encoder="paper", rising=False, penalty=0.7)),
     "tiny": Recipe(
         Architecture(("gp",), star_width=16, trunk_width=32, context=8, flow_width=8),
         steps=40,
-        batch=(64,),
-        eos=2000,
+        batch=64,
+        eos=(2000,),
         learning_rate=1e-2,
         warmup_steps=3,
         check_every=10,
@@ -63,25 +65,28 @@ class Batch:
     clouds: Clouds
     family: Ints
     log_p: Floats
+    log_shares: Floats
 
 
 def make_batch(
-    priors: list[Truths], sizes: tuple[int, ...], generator: np.random.Generator
+    pool: Truths, eos: Sequence[int], count: int, generator: np.random.Generator
 ) -> Batch:
-    clouds, columns = [], []
-    for family, (truths, size) in enumerate(zip(priors, sizes, strict=True)):
-        seen = truths.observe(any_campaigns(size, truths.mmax_msun, generator), generator)
-        clouds.append(seen.clouds)
-        columns.append([np.full(len(seen), family), truths.log_p[seen.draw]])
-    return Batch(Clouds.concatenate(clouds), *map(np.concatenate, zip(*columns, strict=True)))
+    """The design of a campaign is blind to the family too, or it would give that away."""
+    seen = pool.observe(any_campaigns(count, pool.mmax_msun, generator), generator)
+    family = np.searchsorted(np.cumsum(eos), seen.draw, side="right")
+    return Batch(seen.clouds, family, pool.log_p[seen.draw], np.log(np.divide(eos, sum(eos))))
 
 
 def batch_loss(network: Network, batch: Batch, generator: np.random.Generator) -> Tensor:
-    """-ln q of the truth, plus any penalty."""
-    flow, context = network.flow, network.context(batch.clouds, batch.family, generator)
+    """-ln q of the truth and of its family, plus any penalty."""
+    flow, features = network.flow, network.encoder(batch.clouds, generator)
+    context = network.context_of(features, batch.family)
     noise = network.tensor(generator.standard_normal(batch.log_p.shape))
     y = flow.encode(network.tensor(batch.log_p), noise)
     loss = -flow.log_density(y, context).sum(dim=1).mean()
+    if network.architecture.shares_width:  # the pool's own shares are taken out
+        logits = network.shares(features) + network.tensor(batch.log_shares)
+        loss = loss + _SHARES_WEIGHT * cross_entropy(logits, network.tensor(batch.family))
     if network.architecture.penalty:
         # On fresh draws: on the truth, as in the authors' code, it would have no gradient.
         some = network.tensor(generator.integers(len(context), size=_PENALISED))
@@ -135,13 +140,17 @@ def train(
     recipe = RECIPES[configuration]
     steps, architecture = steps or recipe.steps, recipe.architecture
     out.mkdir(parents=True, exist_ok=True)
-    priors = [Truths.of(prior, recipe.eos, TRAINING_SEED) for prior in architecture.priors]
+    priors = [
+        Truths.of(*each, TRAINING_SEED)
+        for each in zip(architecture.priors, recipe.eos, strict=True)
+    ]
+    pool = Truths.pooled(priors)
     torch.manual_seed(seed)
     network = Network(architecture).to(best_device())
-    network.flow.standardise(network.tensor(np.concatenate([each.log_p for each in priors])))
+    network.flow.standardise(network.tensor(pool.log_p))
 
     def loss(generator: np.random.Generator) -> Tensor:
-        return batch_loss(network, make_batch(priors, recipe.batch, generator), generator)
+        return batch_loss(network, make_batch(pool, recipe.eos, recipe.batch, generator), generator)
 
     schedule = Schedule(
         steps,
@@ -165,7 +174,7 @@ def train(
         seed=seed,
         architecture=architecture.plain(),
         data={
-            "campaigns": steps * sum(recipe.batch),
+            "campaigns": steps * recipe.batch,
             "eos_per_prior": recipe.eos,
             "eos_seed": TRAINING_SEED,
             "device": best_device().type,

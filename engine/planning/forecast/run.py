@@ -80,7 +80,9 @@ def forecast(
     generator = generator_for(seed)
     true_draws, values, own = _truths(known, fixed, aims, truths, generator)
     sources = {source: observation.likelihood for source, observation in present.items()}
-    measured = _measure(campaign, sources, true_draws.curves, generator, cancel)
+    measured = _measure(
+        given.replace(target=campaign.target), sources, true_draws.curves, generator, cancel
+    )
     own = np.where(known.refined, -1, own)
     trials = Trials(start, aims, measured, values, own)
     found, refined = _infer(trials, fixed is not None, seed, scheduler, report, cancel)
@@ -163,7 +165,10 @@ def _solved(eos: Solution | Eos | str) -> Solution:
 def _with_masses(campaign: Campaign, targets: list[Target]) -> Campaign:
     """With each target's mass as an observation, after all the others."""
     masses = [
-        Star(name=t.name, mass_msun=t.mass_msun, sigma_mass_msun=t.sigma_mass_msun) for t in targets
+        Star(
+            name=t.name, mass_msun=t.mass_msun, sigma_mass_msun=t.sigma_mass_msun, another_star=True
+        )
+        for t in targets
     ]
     return campaign.replace(observation=[*campaign.observation, *masses], target=())
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from engine.campaign import Campaign
 from engine.campaign.entries import LIMITS, Star
-from engine.core.errors import NoAnswerError, TooFewDrawsError
+from engine.core.errors import NoAnswerError
 from engine.core.marginals import Marginals
 from engine.core.statistics import effective_size
 from engine.core.tasks import Cancel, stop_if
@@ -30,8 +30,7 @@ ESS, LOG_EVIDENCE, INFORMATION, WIDTHS, COVERED = 0, 1, 2, slice(3, None, 2), sl
 _DRAWS = 16_000
 _COMFORTABLE_ESS = 400
 _MOST_CELLS = 5_000_000
-_QUICK = Effort(ess=250, particles=32, moves=0.5)
-_THOROUGH = Effort(ess=250)
+QUICK = Effort(ess=250, particles=48)
 
 
 def quantities(objectives: Sequence[Objective], ensemble: Draws, rows: Ints) -> Floats:
@@ -94,10 +93,7 @@ def refine_trial(trial: Trials, generator: np.random.Generator, cancel: Cancel) 
     campaign, seed = _observed(trial.start, trial.measured), int(generator.integers(2**31))
     try:
         with turn(cancel):
-            try:
-                sample = refine(campaign, None, cancel, seed, _QUICK)
-            except TooFewDrawsError:
-                sample = refine(campaign, None, cancel, seed, _THOROUGH)
+            sample = refine(campaign, None, cancel, seed, QUICK)
     except NoAnswerError:
         return np.full(3 + 2 * len(trial.objectives), np.nan)
     values = quantities(trial.objectives, sample.ensemble, sample.rows)
@@ -137,7 +133,7 @@ def _observed(start: Campaign, measured: list[Measured]) -> Campaign:
     for each in measured:
         keys = vars(each.star(0))
         limited = {key: float(np.clip(value, *LIMITS[key])) for key, value in keys.items()}
-        stars.append(Star.model_validate({"name": each.name, **limited}))
+        stars.append(Star.model_validate({"name": each.name, "another_star": True, **limited}))
     kept = start.observation[: len(start.observation) - sum(each.mass_known for each in measured)]
     return start.replace(observation=[*kept, *stars])
 

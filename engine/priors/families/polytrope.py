@@ -15,7 +15,7 @@ from engine.core.units import N0_FM3, Bools, Floats
 from engine.eos import chiral
 from engine.eos.tables import EosTables
 from engine.priors.families import core
-from engine.priors.family import CAPPED_CS2, Family
+from engine.priors.family import CAPPED_CS2, Chart, Family
 
 GAMMA = (0.05, 8.0)
 BREAKS_FM3 = (chiral.END_FM3, 8 * N0_FM3)
@@ -57,6 +57,24 @@ def tables(latents: Floats) -> EosTables:
     eps, p = (x[:, outer.last] for x in (outer.tables.eps_mev_fm3, outer.tables.p_mev_fm3))
     cs2 = _sound_speed(gamma, breaks, p / eps, core.ROWS, core.LOG_STEP, CAPPED_CS2)
     return core.from_sound_speed(outer, cs2)
+
+
+def _points(uniform: Floats) -> Floats:
+    """ln n at each break, and the rise of ln p up to it in place of the Gamma before it."""
+    log_n = np.log1p(uniform[:, 5:] * (BREAKS_FM3[1] / BREAKS_FM3[0] - 1))
+    rises = (GAMMA[0] + uniform[:, 1:4] * (GAMMA[1] - GAMMA[0])) * np.diff(log_n, prepend=0)
+    return np.column_stack([uniform[:, 0], rises.cumsum(axis=1), uniform[:, 4], log_n])
+
+
+def _uniforms(points: Floats) -> Floats:
+    gamma = np.diff(points[:, 1:4], prepend=0) / np.diff(points[:, 5:], prepend=0)
+    slopes = (gamma - GAMMA[0]) / (GAMMA[1] - GAMMA[0])
+    breaks = np.expm1(points[:, 5:]) / (BREAKS_FM3[1] / BREAKS_FM3[0] - 1)
+    return np.column_stack([points[:, 0], slopes, points[:, 4], breaks])
+
+
+def _log_density(points: Floats) -> Floats:
+    return (points[:, 5:] - np.log(np.diff(points[:, 5:], prepend=0))).sum(axis=1)
 
 
 @kernel
@@ -108,5 +126,13 @@ def _screen(
 
 
 FAMILY = Family(
-    "polytrope", "Piecewise polytropes", LATENTS, tables, parameters, (), screen, 10_240
+    "polytrope",
+    "Piecewise polytropes",
+    LATENTS,
+    tables,
+    parameters,
+    (),
+    screen,
+    10_240,
+    Chart(range(5, 8), _points, _uniforms, _log_density),
 )

@@ -14,7 +14,7 @@ from engine.eos import chiral
 from engine.eos.pqcd import MU_HIGH_MEV
 from engine.eos.tables import EosTables
 from engine.priors.families import core
-from engine.priors.family import Family
+from engine.priors.family import Chart, Family
 
 ANCHORS = 4
 LATENTS = 2 + 2 * ANCHORS
@@ -70,4 +70,22 @@ def _sound_speed(mu_anchors: Floats, cs2_anchors: Floats, rows: int, step: float
     return out
 
 
-FAMILY = Family("sosi", "Sound-speed interpolation", LATENTS, tables, parameters, ("annala2020",))
+def _times_ceiling(values: Floats, power: int) -> Floats:
+    return np.hstack([values[:, :-ANCHORS], values[:, -ANCHORS:] * values[:, 1:2] ** power])
+
+
+_CHART = Chart(
+    range(2, 2 + ANCHORS),
+    lambda uniform: _times_ceiling(uniform, 1),
+    lambda points: _times_ceiling(points, -1),
+    lambda points: -ANCHORS * np.log(points[:, 1]),
+)
+FAMILY = Family(
+    "sosi",
+    "Sound-speed interpolation",
+    LATENTS,
+    tables,
+    parameters,
+    ("annala2020",),
+    chart=_CHART,
+)

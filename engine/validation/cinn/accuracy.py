@@ -76,6 +76,11 @@ def coverage_study(bench: ContourBench) -> Study:
         ],
         scores={"contours": len(ranks), "worst_points": misses["All"], "error_points": error}
         | {
+            f"{x}_worst_points": misses[f"Prior {x}"]
+            for x in TRAINED_PRIORS
+            if f"Prior {x}" in misses
+        }
+        | {
             f"{quantity.key}_{100 * level:.0f}": float(held[i, j])
             for i, level in enumerate(_HEADLINE_LEVELS)
             for j, quantity in enumerate(CENTRAL)
@@ -123,8 +128,13 @@ def agreement_study(bench: ContourBench) -> Study:
         f"between two exact runs. The referee had too few draws for {(~refereed).sum()} of "
         f"{tried} contours.",
         charts=charts,
-        tables=[TextTable(header=["Contours", "ContourCases", *_HEADER], rows=rows)],
+        tables=[TextTable(header=["Contours", "Cases", *_HEADER], rows=rows)],
         scores=_scores(np.median(ordered, axis=0))
+        | {
+            f"{prior}_jaccard": float(np.median(found[chosen, 0, 0]))
+            for prior in TRAINED_PRIORS
+            if (chosen := groups[f"Prior {prior}"]).any()
+        }
         | {"cases": len(ordered), "jaccard_q05": float(np.quantile(ordered[:, 0, 0], 0.05))},
     )
 
@@ -140,7 +150,7 @@ def sources_study(bench: ContourBench) -> Study:
             if own.method == "cinn" and exact.answered:
                 found.append(_distances(own.draws, exact.draws, second_run(star, settings).draws))
                 rows.append([name, f"{own.overlap:.0%}", *_cells(found[-1])])
-                if prior == TRAINED_PRIORS[0] and star in today:
+                if prior == TRAINED_PRIORS[-1] and star in today:
                     pair: Drawn = [("cINN", "network", own), ("Exact", "exact", exact)]
                     charts.append(region_chart(f"{name}: 90%", "pressure", 0.9, pair))
             bench.tally.add()

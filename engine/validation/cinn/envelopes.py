@@ -13,7 +13,7 @@ from engine.inference.central.envelope import Envelope, band_iou, envelope_of
 from engine.neural.cinn.cores import network_centre
 from engine.neural.cinn.inputs import TRAINED_PRIORS
 from engine.observations.kinds import GaussianStar
-from engine.priors.families import FAMILIES
+from engine.priors.families import FAMILIES, MIXTURE
 from engine.priors.sampling import sample_family
 from engine.report.charts import Chart, Role, Series, Study, TextTable
 from engine.simulation.measuring import measured_radii_km
@@ -58,7 +58,11 @@ def envelope_study(bench: ContourBench) -> Study:
     mocks, generator = [], np.random.default_rng(TEST_SEED)
     for k in bench.tally.each(bench.sizes.campaigns):
         try:
-            mocks.append(_numbers(*_envelopes(bench, _mock(TRAINED_PRIORS[k % 2], generator))))
+            mocks.append(
+                _numbers(
+                    *_envelopes(bench, _mock(TRAINED_PRIORS[k % len(TRAINED_PRIORS)], generator))
+                )
+            )
         except NoAnswerError:
             continue
     labels = {prior: f"Six real stars, {prior}" for prior in TRAINED_PRIORS}
@@ -107,7 +111,9 @@ def _numbers(own: Envelope, exact: Envelope, second: Envelope) -> list[float]:
 
 def _mock(prior: str, generator: np.random.Generator) -> Campaign:
     """Noisy measurements of stars from 1.2 to 2 M☉ of one unseen EoS."""
-    unseen = sample_family(FAMILIES[prior], 50, int(generator.integers(TEST_SEED, 2**31)))
+    unseen = sample_family(
+        FAMILIES.get(prior, MIXTURE), 50, int(generator.integers(TEST_SEED, 2**31))
+    )
     truth = np.full(_MOCK_STARS, np.flatnonzero(unseen.mmax_msun > 2.05)[0])
     mass_msun, sigma_msun, sigma_km = generator.uniform(
         [1.2, 0.02, 0.3], [2, 0.12, 1], (_MOCK_STARS, 3)

@@ -39,7 +39,7 @@ def pressure_chart(title: str, series: list[Series]) -> Chart:
 
 def today_study(bench: Bench) -> Study:
     rows, charts, scores = [], [], {}
-    for prior in bench.priors:
+    for prior in bench.network.priors:
         bench.tally.add()
         campaign = Campaign.today(prior=prior)
         try:
@@ -94,7 +94,8 @@ def error_study(bench: Bench, count: int, draws: int) -> Study:
         key="error",
         title="Distance from the exact posterior",
         caption=f"Median error (and its 90th percentile) over {count} mock campaigns a cell, with "
-        f"{draws:,} draws of each method, whose sampling noise is included. The whole range is all "
+        f"{draws:,} draws of each method, whose sampling noise is included. These are the flow's "
+        f"own draws, with no correction or refusal. The whole range is all "
         f"that the network accepts, up to 100 stars. {unjudged} campaigns are left out, because "
         f"the library holds under {MIN_ESS} effective draws for them.",
         tables=[TextTable(header=["Prior", *_KINDS.values(), "Draws dropped"], rows=rows)],

@@ -23,7 +23,7 @@ from engine.stars.curves import Curves
 from engine.stars.solve import SINGLE, solve_tables
 from engine.validation.ns_uno.trials import Bench, Cases, Scores, percent
 
-_STARS, _DRAWS, _ESS = 10, 400, 300
+_STARS, _ESS = 10, 300
 
 
 @dataclass(frozen=True)
@@ -53,8 +53,7 @@ def _inside_range(prior: str) -> Bools:
 
 
 def _share_inside(outcomes: Scores, chosen: Bools, level: float) -> float:
-    inside = abs(2 * outcomes.ranks - 1) < level
-    return float(inside[outcomes.cases.probed & chosen[:, None]].mean())
+    return float((abs(2 * outcomes.ranks[chosen] - 1) < level).mean()) if chosen.any() else np.nan
 
 
 def unseen_models_study(bench: Bench, repeats: int) -> Study:
@@ -67,24 +66,38 @@ def unseen_models_study(bench: Bench, repeats: int) -> Study:
         masses = generator.uniform(1, np.repeat(models.mmax_msun[truths], counts))
         clouds = mocks.narrow_clouds(counts, generator)
         seen = mocks.observe_at(clouds, models.curves, truths, masses, generator)
-        pair = bench.by_both(
-            Cases(prior, seen, models.log_p[seen.draw][:, PAPER_NODES]), _DRAWS, _ESS
-        )
+        cases = Cases(prior, seen, models.log_p[seen.draw][:, PAPER_NODES])
+        pair, answered = bench.as_for_users(cases, _ESS)
         inside, rows, series = _inside_range(prior), [], []
         for index, name in enumerate(NAMED):
-            own = seen.draw == index
+            own = (seen.draw == index) & answered
+            if not own.any():
+                rows.append([name, "yes" if inside[index] else "no", "0%", *"–" * 6])
+                continue
             shares = [_share_inside(each, own, level) for level in (0.9, 0.99) for each in pair]
-            residuals = [float(np.nanmedian(each.residuals(True)[own])) for each in pair]
+            residuals = [float(np.median(each.residuals()[own])) for each in pair]
             cells = [percent(x, 0) for x in (*shares, *residuals)]
-            rows.append([name, "yes" if inside[index] else "no", *cells])
+            rows.append(
+                [name, "yes" if inside[index] else "no", percent(own.sum() / repeats, 0), *cells]
+            )
             y = 100 * np.median(pair[0].residuals()[own], axis=0)
             series.append(Series(label=name, x=NS_UNO_N_FM3, y=y))
-        header = ["Model", "In range", "In 90%", "exact", "In 99%", "exact", "Residual", "exact"]
+        header = [
+            "Model",
+            "In range",
+            "Answered",
+            "In 90%",
+            "exact",
+            "In 99%",
+            "exact",
+            "Residual",
+            "exact",
+        ]
         tables.append(TextTable(title=prior, header=header, rows=rows))
         charts.append(
             Chart(title=prior, x_label=DENSITY.label, y_label="Residual (%)", series=series)
         )
-        judged = inside[seen.draw] & (pair[1].ess >= MIN_ESS)
+        judged = inside[seen.draw] & answered & (pair[1].ess >= MIN_ESS)
         if judged.any():
             ours, exact = (_share_inside(each, judged, 0.9) for each in pair)
             scores |= {f"{prior}.network": ours, f"{prior}.exact": exact}
@@ -96,7 +109,8 @@ def unseen_models_study(bench: Bench, repeats: int) -> Study:
         key="unseen_models",
         title="Unseen models",
         caption=f"{repeats} mock campaigns of {_STARS} narrow stars for each named model: the "
-        "share of densities, up to the highest observed, at which its pressure is inside the band. "
+        "share of all 20 densities at which its pressure is inside the band, in the campaigns that "
+        "the network answers. "
         "A model is in range if its stable stars keep between the extremes of the prior's "
         f"library; the summary takes those, where exact has {MIN_ESS} effective draws. Four "
         "polytrope fits stand in for the paper's BMPF models.",
@@ -110,7 +124,9 @@ def ranking_study(bench: Bench) -> Study:
     bench.tally.add()
     models, prior = _models(), bench.priors[0]
     campaign = (
-        Campaign.today().add(source="J1231").add(source="GW170817", analysis="lvc2018-two-stars")
+        Campaign.today(prior=prior)
+        .add(source="J1231")
+        .add(source="GW170817", analysis="lvc2018-two-stars")
     )
     stars, every = split_observations(campaign)[0], np.zeros(len(NAMED), int)
     posterior, before = (

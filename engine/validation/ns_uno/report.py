@@ -9,6 +9,7 @@ from engine.neural.ns_uno.network import NAME, load_network
 from engine.report.charts import Study
 from engine.validation.ns_uno import accuracy, coverage, designs, models
 from engine.validation.ns_uno.trials import Bench
+from engine.validation.ns_uno.whole_range import whole_range_study
 from engine.validation.results import Size
 from engine.validation.suite import Suite, Tally
 
@@ -24,6 +25,7 @@ class Budget:
     paper: int
     cell: int
     repeats: int
+    whole_range: int
 
     def units(self, bench: Bench) -> int:
         """What the studies add to the tally: one for each case that a method answers."""
@@ -31,13 +33,22 @@ class Budget:
         cells = len(designs.WINDOWS_MSUN) * len(designs.NUMBERS) * len(designs.paper_priors(bench))
         ranges = 2 * len(designs.SIX_MASSES_MSUN) * (1 + self.cell)
         each_prior = 2 * both + 2 + len(designs.SCALES)
-        return len(bench.priors) * each_prior + cells * self.cell + ranges + 1
+        return len(bench.priors) * each_prior + cells * self.cell + ranges + 1 + self.whole_range
 
 
 BUDGETS = {
-    "quick": Budget(4000, calibration=200, error=6, error_draws=1000, paper=40, cell=8, repeats=2),
+    "quick": Budget(
+        4000, calibration=200, error=6, error_draws=1000, paper=40, cell=8, repeats=1, whole_range=4
+    ),
     "full": Budget(
-        20_000, calibration=4000, error=50, error_draws=1500, paper=600, cell=30, repeats=40
+        20_000,
+        calibration=4000,
+        error=50,
+        error_draws=1500,
+        paper=600,
+        cell=30,
+        repeats=12,
+        whole_range=120,
     ),
 }
 
@@ -45,6 +56,7 @@ BUDGETS = {
 Part = Callable[[Bench, Budget], Sequence[Study]]
 PARTS: tuple[Part, ...] = (
     lambda bench, budget: [accuracy.today_study(bench)],
+    lambda bench, budget: [whole_range_study(bench, budget.whole_range)],
     lambda bench, budget: [accuracy.error_study(bench, budget.error, budget.error_draws)],
     lambda bench, budget: coverage.calibration_studies(bench, budget.calibration),
     lambda bench, budget: accuracy.paper_studies(bench, budget.paper),

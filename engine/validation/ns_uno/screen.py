@@ -56,10 +56,10 @@ def campaign_coverage(
     if not MOCKS[0] <= mocks <= MOCKS[1]:
         raise InputError(f"mocks = {mocks!r}: expected {MOCKS[0]} to {MOCKS[1]:,}")
     stars, prior = split_observations(campaign)[0], str(campaign.prior)
-    if prior not in shipped_network().architecture.priors:
+    if prior not in shipped_network().priors:
         raise NoAnswerError(f"NS-UNO is not trained for the {prior} prior.", ("settings",))
     clouds = clouds_of(stars)
-    limits.check_range(stars, clouds, prior)
+    limits.check_range(stars, clouds)
     bench = Bench(shipped_network(), 20_000, Tally(2 * mocks, progress, cancel))
     seen = bench.blind(prior, clouds.take(np.zeros(mocks, int)), bench.generator("screen"))
     if len(seen) < mocks:

@@ -2,9 +2,12 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
+from engine.campaign.campaign import Campaign
+from engine.core.errors import EoscopeError
 from engine.core.marginals import Marginals
 from engine.core.statistics import effective_size
 from engine.core.threads import blocks
@@ -14,18 +17,20 @@ from engine.inference.library import library
 from engine.neural.ns_uno.examples import TEST_SEED, Truths
 from engine.neural.ns_uno.network import Network
 from engine.neural.ns_uno.nodes import PAPER_NODES, least_mmax_msun, log_p_at_nodes, solve_nodes
-from engine.neural.ns_uno.posterior import BAND, PAPER_COLUMNS
+from engine.neural.ns_uno.posterior import BAND, PAPER_COLUMNS, network_posterior
 from engine.priors.family import MIN_MMAX_MSUN
+from engine.priors.prior import PRIORS
 from engine.report.charts import Role
 from engine.simulation import mocks
 from engine.simulation.clouds import Clouds
 from engine.simulation.mocks import Mocks
 from engine.validation.calibration import joint_rank, rank
+from engine.validation.ns_uno.entries import entry_of_parts
 from engine.validation.referee import Star, exact_weights
 from engine.validation.suite import Tally
 
 PAPER_MIN_MMAX_MSUN = 2.0
-_DRAWS_AT_ONCE = 4000
+_DRAWS_AT_ONCE = _MOST_DRAWS = 4000
 
 
 @dataclass(frozen=True)
@@ -43,6 +48,13 @@ class Cases:
     def stars(self, case: int) -> list[Star]:
         clouds = self.mocks.clouds
         return [clouds.gaussians(star) for star in range(*clouds.first_star[case : case + 2])]
+
+    def campaign(self, case: int, **settings: Any) -> Campaign:
+        clouds = self.mocks.clouds
+        stars = [
+            entry_of_parts(clouds.gaussians(x)) for x in range(*clouds.first_star[case : case + 2])
+        ]
+        return Campaign(prior=self.prior, observation=stars, **settings)
 
     @property
     def probed(self) -> Bools:
@@ -135,19 +147,44 @@ class Bench:
     def by_both(self, cases: Cases, draws: int, ess: float | None = None) -> Pair:
         return self.by_network(cases, draws), self.by_exact(cases, ess or draws)
 
+    def as_for_users(self, cases: Cases, ess: float) -> tuple[Pair, Bools]:
+        """With the network's corrections and refusals in force; and which cases it answers."""
+        answered = np.ones(len(cases), bool)
+
+        def each(case: int) -> tuple[Floats, Floats]:
+            try:
+                campaign = cases.campaign(case, pqcd=False)
+                found = network_posterior(self.network, campaign, None, ess, _MOST_DRAWS)
+            except EoscopeError:
+                answered[case] = False
+                return cases.log_p[case, None], np.ones(1)
+            return found.draws.log_p_at_n[:, PAPER_COLUMNS], found.weights
+
+        return (
+            self._score(cases, map(each, range(len(cases)))),
+            self.by_exact(cases, ess),
+        ), answered
+
     def _network_draws(self, cases: Cases, count: int) -> Iterator[tuple[Floats, Floats]]:
-        generator = self.generator("network")
+        generator, families = self.generator("network"), PRIORS[cases.prior].families
+        count = round(count / len(families) ** 0.5)
         for block in blocks(len(cases), max(_DRAWS_AT_ONCE // count, 1)):
             clouds = cases.mocks.clouds.take(np.arange(block.start, block.stop))
-            nodes = np.concatenate(self.network.draw(clouds, cases.prior, count, generator))
             least_msun = np.maximum(least_mmax_msun(clouds), cases.min_mmax_msun).repeat(count)
-            solved, rows = solve_nodes(nodes, cases.prior, np.zeros(len(nodes)), least_msun)
-            log_p = log_p_at_nodes(solved.tables)[:, PAPER_NODES]
-            for case in range(len(clouds)):
-                values = log_p[rows // count == case]
-                if not len(values):  # scored on its raw draws, rather than excused
-                    values = nodes[case * count : (case + 1) * count, PAPER_NODES]
-                yield values, np.ones(len(values))
+            shares, found = np.ones((len(clouds), 1)), []
+            if len(families) > 1:
+                shares = self.network.family_shares(clouds, generator)
+            for family in families:
+                nodes = np.concatenate(self.network.draw(clouds, family, count, generator))
+                solved, rows = solve_nodes(nodes, family, np.zeros(len(nodes)), least_msun)
+                log_p = log_p_at_nodes(solved.tables)[:, PAPER_NODES]
+                each = (log_p[rows // count == case] for case in range(len(clouds)))
+                raw = nodes[:, PAPER_NODES].reshape(len(clouds), count, -1)
+                # With no draw left, a case is scored on its raw draws, rather than excused.
+                found.append([x if len(x) else y for x, y in zip(each, raw, strict=True)])
+            for parts, share in zip(zip(*found, strict=True), shares, strict=True):
+                sizes = [len(part) for part in parts]
+                yield np.concatenate(parts), np.repeat(share / sizes, sizes)
 
     def _score(self, cases: Cases, posteriors: Iterable[tuple[Floats, Floats]]) -> Scores:
         generator, prior = self.generator("ranks"), self.truths(cases.prior).log_p[:, PAPER_NODES]
