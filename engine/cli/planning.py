@@ -40,6 +40,9 @@ def search(
     sigma_mass: SigmaMass = 0.02,
     sigma_radius: SigmaRadius = 0.61,
     max_mass: Annotated[float, typer.Option(help="No heavier star may win, in M☉.")] = 2.5,
+    discoveries: Annotated[
+        bool, typer.Option("--discoveries", help="Let unlikely stars and outcomes win too.")
+    ] = False,
     seed: Seed = 0,
     out: Out = None,
     as_json: JsonFlag = False,
@@ -50,12 +53,10 @@ def search(
 
     chosen, errors = load(campaign), Errors(sigma_mass, sigma_radius)
     with progress_bar("Searching") as progress:
-        found = run(chosen, errors, rounds, method, seed, progress, None, max_mass)
+        found = run(chosen, errors, rounds, method, seed, progress, None, max_mass, discoveries)
     if _deliver(found, found.campaign, out, as_json):
         _show(found.table())
-        typer.echo(f"The band's width is {found.baseline_dex:.4f} dex today.")
-        typer.echo("These are the best outcomes, not the likely ones: see `eoscope gain`.")
-        for note in found.notes:
+        for note in found.remarks:
             typer.echo(note)
 
 
@@ -96,8 +97,11 @@ def plan(
     eps_range: EpsRange = _EPS_MEV_FM3,
     sigma_mass: SigmaMass = 0.03,
     sigma_radius: SigmaRadius = 0.25,
+    mass_range: Annotated[
+        tuple[float, float], typer.Option(help="The masses to choose from, in M☉.")
+    ] = (1.2, 2.1),
     from_targets: Annotated[
-        bool, typer.Option("--from-targets", help="Choose among the campaign's targets.")
+        bool, typer.Option("--from-targets", help="Choose among the targets, at their own errors.")
     ] = False,
     rivals: Annotated[
         bool, typer.Option("--rivals", help="Simulate it against random masses and the paper's.")
@@ -118,7 +122,7 @@ def plan(
     errors = Errors(sigma_mass, sigma_radius)
     pulsars = Pulsar.from_targets(chosen) if from_targets else None
     with progress_bar("Planning") as progress:
-        best = best_plan(chosen, stars, errors, aim, pulsars, seed, progress)
+        best = best_plan(chosen, stars, errors, aim, pulsars, seed, progress, None, mass_range)
         found = try_plan(best, 200, seed + 1, scheduler, progress) if rivals else best
     if save:
         best.as_campaign().save(save)
@@ -139,7 +143,8 @@ def forecast(
         str | None, typer.Option(metavar="NAME|TABLE", help="Take this EoS as the truth.")
     ] = None,
     exclude: Annotated[
-        str | None, typer.Option(metavar="NAME|TABLE", help="The chance to rule this EoS out.")
+        list[str] | None,
+        typer.Option(metavar="NAME|TABLE", help="The chance to rule this EoS out. Repeat it."),
     ] = None,
     precision: Annotated[
         str | None, typer.Option(help="Assume nicer, next-generation or 100m for every target.")
@@ -168,7 +173,7 @@ def forecast(
     options: dict[str, Any] = {"truths": truths, "seed": seed, "scheduler": scheduler}
     options |= {
         "truth": truth and engine.solve(truth),
-        "exclude": exclude and engine.solve(exclude),
+        "exclude": [engine.solve(each) for each in exclude or ()],
     }
     options["objectives"] = [_objective(each, _EPS_MEV_FM3) for each in objective or ()]
     found: Comparison | ExposureCurve
@@ -180,6 +185,8 @@ def forecast(
     if isinstance(found, ExposureCurve):
         if _deliver(found, campaigns[str(campaign)], out, as_json):
             _show(found.table())
+            for note in found.forecasts[-1].notes:
+                typer.echo(note)
         return
     shown = found if versus else found.forecasts[str(campaign)]
     if _deliver(shown, campaigns[str(campaign)], out, as_json):
@@ -187,10 +194,7 @@ def forecast(
         for label, each in found.forecasts.items():
             error = f"a coverage has a sampling error of {each.coverage_error:.3f}"
             typer.echo(f"{label}: {each.truths} simulations, so {error}.")
-            if model := each.exclusion:
-                now = "it is excluded today" if model.excluded_now else "it is allowed today"
-                typer.echo(f"Chance of excluding {model.model}: {model.chance:.0%}; {now}.")
-            for note in each.notes:
+            for note in (*map(str, each.exclusions), *each.notes):
                 typer.echo(note)
 
 

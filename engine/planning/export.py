@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from engine.campaign import Campaign
 from engine.draws.quantities import MASS, RADIUS
 from engine.planning.presentation import Planned, present
-from engine.planning.search.rounds import Search
+from engine.planning.search.results import Search
 from engine.planning.search.scanner import MASSES_MSUN, RADII_KM
 from engine.report.export import FIGURE_FORMATS, result_json, table_csv
 from engine.report.figures import chart_figure, draw_observations, figure_bytes

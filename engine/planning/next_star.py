@@ -25,11 +25,12 @@ _TRUTHS = 128
 
 @dataclass(frozen=True)
 class Pulsar:
-    """A star of known mass that could be observed."""
+    """A star of known mass that could be observed. If `planned`, that gives its radius error."""
 
     name: str
     mass_msun: float
     sigma_mass_msun: float
+    planned: Target | None = None
 
     def __post_init__(self) -> None:
         self.target(1.0)
@@ -45,14 +46,17 @@ class Pulsar:
             )
         if not campaign.target:
             raise InputError("the campaign has no targets: expected [[target]] tables of pulsars")
-        return [cls(each.name, each.mass_msun, each.sigma_mass_msun) for each in campaign.target]
+        return [
+            cls(each.name, each.mass_msun, each.sigma_mass_msun, each) for each in campaign.target
+        ]
 
     @property
     def mass(self) -> PulsarMass:
         return PulsarMass(self.mass_msun, self.sigma_mass_msun)
 
     def target(self, sigma_radius_km: float) -> Target:
-        return Campaign(target=[{**vars(self), "sigma_radius_km": sigma_radius_km}]).target[0]
+        keys = {"name": self.name, **vars(self.mass), "sigma_radius_km": sigma_radius_km}
+        return self.planned or Campaign(target=[keys]).target[0]
 
 
 def chance_to_exist(sample: Posterior, pulsar: Pulsar) -> float:
@@ -136,4 +140,5 @@ class NextStar:
 
     def _measure(self, pulsar: Pulsar, generator: np.random.Generator) -> Measured:
         floor_msun = self.sample.campaign.masses.floor_msun
-        return measure(pulsar.name, self.curves, pulsar.mass, self.sigma_km, floor_msun, generator)
+        sigma_km = pulsar.planned.planned_sigma_radius_km if pulsar.planned else self.sigma_km
+        return measure(pulsar.name, self.curves, pulsar.mass, sigma_km, floor_msun, generator)

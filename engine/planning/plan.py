@@ -14,7 +14,11 @@ from engine.core.statistics import generator_for
 from engine.core.tables import DataTable, Displayed
 from engine.core.tasks import Cancel, Progress, progress_within, watched
 from engine.files.table import listed
-from engine.planning.gain.expected import DEFAULT_SIGMA_MASS_MSUN, GAIN_MASSES_MSUN, MIN_EXISTS
+from engine.planning.gain.expected import (
+    DEFAULT_SIGMA_MASS_MSUN,
+    KNOWN_MASSES_MSUN,
+    MIN_EXISTS,
+)
 from engine.planning.next_star import NextStar, Pulsar, chance_to_exist
 from engine.planning.objectives import BAND, Objective
 from engine.planning.precision import Errors
@@ -73,10 +77,11 @@ class Plan(Displayed):
         return self.campaign.replace(target=self.targets)
 
     def table(self) -> DataTable:
-        keys = ("name", "mass_msun", "sigma_mass_msun", "sigma_radius_km")
+        keys = ("name", "mass_msun", "sigma_mass_msun")
         gain_key, unit = self.objective.gain_key, self.objective.unit
         return DataTable.of(
             **{key: [getattr(target, key) for target in self.targets] for key in keys},
+            sigma_radius_km=[target.planned_sigma_radius_km for target in self.targets],
             exists=[step.exists for step in self.steps],
             **{gain_key: [step.gain for step in self.steps]},
             **{gain_key.replace("_", "_error_"): [step.gain_error for step in self.steps]},
@@ -100,12 +105,16 @@ def best_plan(
     seed: int = 0,
     progress: Progress | None = None,
     cancel: Cancel = None,
+    mass_range_msun: tuple[float, float] = KNOWN_MASSES_MSUN,
 ) -> Plan:
     """Add, one at a time, the star that raises the whole plan's expected gain most.
 
-    With `pulsars`, each is used at most once, with its own mass error. Otherwise any mass from
-    1 M_sun may be used, and again, if it is more likely than not that such a star can exist.
+    With `pulsars`, each is used at most once, with its own errors. Otherwise any mass in the range
+    may be used, and again, if it is more likely than not that such a star can exist.
     """
+    low, high = mass_range_msun
+    if not 0.5 <= low <= high <= 3.5:
+        raise InputError(f"masses from {low:g} to {high:g}: expected a range within 0.5 to 3.5 M☉")
     most = MOST_STARS if pulsars is None else min(MOST_STARS, len(pulsars))
     if not 1 <= stars <= most:
         limit = "" if most == MOST_STARS else ", the number of pulsars listed"
@@ -113,7 +122,8 @@ def best_plan(
     report = watched(progress, cancel)
     whole = starting_posterior(campaign, progress, cancel, _WANTED_ESS)
     now = math.nan if objective.name == "information" else objective.width(whole)
-    free = [Pulsar(f"{m:.2f} M☉", m, errors.sigma_mass_msun) for m in GAIN_MASSES_MSUN.tolist()]
+    steps_msun = np.linspace(low, high, round((high - low) / 0.05) + 1).round(3).tolist()
+    free = [Pulsar(f"{m:.2f} M☉", m, errors.sigma_mass_msun) for m in steps_msun]
     sample = whole.thinned(_DRAWS, keep_tails=True)
     exists = {
         each: chance_to_exist(sample, each) for each in (free if pulsars is None else pulsars)

@@ -7,7 +7,7 @@ from engine.planning.comparisons import Comparison, ExposureCurve, PlanTrial
 from engine.planning.forecast.results import Forecast
 from engine.planning.gain.expected import GainMap
 from engine.planning.plan import Plan
-from engine.planning.search.rounds import Search
+from engine.planning.search.results import Search
 from engine.report.charts import Chart, Series, Study, TextTable
 
 Planned = Search | GainMap | Plan | PlanTrial | Forecast | Comparison | ExposureCurve
@@ -22,6 +22,8 @@ _LABELS = _WIDTHS | {
     "radius_km": "Radius (km)",
     "sigma_mass_msun": "σ mass (M☉)",
     "sigma_radius_km": "σ radius (km)",
+    "shrinkage_percent": "Total shrinkage (%)",
+    "outcome_level": "Share of outcomes that are likelier",
     "ess": "Effective draws",
     "exists": "Chance it exists",
     "now": "Today",
@@ -55,12 +57,7 @@ def text_table(table: DataTable) -> TextTable:
 def present(result: Planned) -> Study:
     match result:
         case Search():
-            caption = (
-                f"The band is {result.baseline_dex:.3f} dex wide today. These are the "
-                "best outcomes, "
-                "not the likely ones: the expected gain averages over what could come out."
-            )
-            return _study(result.table(), caption, *result.notes)
+            return _study(result.table(), *result.remarks)
         case GainMap():
             return _gain(result)
         case Plan():
@@ -106,7 +103,9 @@ def _gain(found: GainMap) -> Study:
     )
     caption = (
         "The gain from one more radius, averaged over what it could turn out to be, beyond what "
-        "the star's mass alone tells. The table is the recommendation for each precision. Grey "
+        "the star's mass alone tells. The table is the recommendation for each precision, among "
+        "the "
+        "masses that pulsars are known to have. Grey "
         "cells leave too few draws to tell."
     )
     return _study(found.best(), caption, charts=(chart, chance))
@@ -139,11 +138,7 @@ def _forecasts(comparison: Comparison) -> Study:
             f"{name}: {each.truths} simulations of {truth}; coverage is good to "
             f"±{each.coverage_error:.2f}."
         )
-        if model := each.exclusion:
-            today = "already excluded" if model.excluded_now else "allowed"
-            notes.append(
-                f"{model.model} is {today} today, and excluded afterwards in {model.chance:.0%}."
-            )
+        notes += map(str, each.exclusions)
         notes += each.notes
     return _study(comparison.table(), *notes, charts=tuple(charts))
 
@@ -161,4 +156,7 @@ def _exposure(curve: ExposureCurve) -> Study:
         series=series,
     )
     caption = "Errors fall as the inverse square root of the time, down to each target's floor."
-    return _study(DataTable.of(exposure_ks=curve.exposure_ks, **columns), caption, charts=(chart,))
+    if "exclusion_chance" in table.header:
+        columns["exclusion_chance"] = [record["exclusion_chance"] for record in table.records()]
+    shown = DataTable.of(exposure_ks=curve.exposure_ks, **columns)
+    return _study(shown, caption, *curve.forecasts[-1].notes, charts=(chart,))

@@ -6,7 +6,7 @@ from engine.core.tasks import Cancel, stop_if
 from engine.core.threads import blocks, kernel, thread_map
 from engine.core.units import Floats, Ints
 from engine.inference.posterior import Posterior
-from engine.observations.kinds import GaussianStar, PulsarMass
+from engine.observations.kinds import GaussianStar, StarDensity
 from engine.simulation.measuring import Measured
 
 _REACH_SIGMAS = 5.5
@@ -45,18 +45,18 @@ def add_log_likelihoods(sample: Posterior, measured: Measured, part: slice, out:
     lines = sample.ensemble.curves.lines.take(sample.rows[part], *limits)
     draws, masses = sample.draws.take(part), sample.campaign.masses
     mass = (float(measured.mass_msun[0]), measured.sigma_mass_msun)
-    # A known mass has brought the mass prior's factor with it already.
+    # A known star has brought the mass prior's factor with it already.
     shift = masses.log_density(draws)
-    if measured.mass_known:
-        shift = -np.maximum(PulsarMass(*mass).log_likelihood(draws, masses.floor_msun), -1e3)
+    if known := measured.known:
+        shift = -np.maximum(known.log_likelihood(draws, masses.floor_msun), -1e3)
 
-    def exact(star: GaussianStar) -> Floats:
+    def exact(star: StarDensity) -> Floats:
         return np.maximum(star.along(lines, masses.floor_msun), _IMPOSSIBLE) + shift
 
     step_km = _NODE_SIGMAS * measured.sigma_radius_km
     nearest = np.rint(measured.radius_km / step_km)
     nodes = np.unique(nearest[:, None] + [-1, 0, 1])
-    if len(nodes) >= len(out) or np.ptp(measured.mass_msun) > 0:
+    if len(nodes) >= len(out) or np.ptp(measured.mass_msun) > 0 or measured.present:
         for truth in range(len(out)):
             out[truth] += exact(measured.star(truth))
         return

@@ -6,7 +6,9 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from engine.core.units import Floats, Ints
-from engine.observations.kinds import GaussianStar, PulsarMass
+from engine.observations.kinds import GaussianStar, PulsarMass, StarDensity
+from engine.observations.likelihood import Likelihood
+from engine.observations.twice import SeenTwice
 from engine.stars.curves import Curves
 
 
@@ -62,7 +64,8 @@ def measure(
 class Measured:
     """One target's simulated measurement for each truth: `mass_msun` and `radius_km` are (truth,).
 
-    `mass_known` says that the sample which it will weight already holds the mass on its own.
+    `mass_known` says that the sample which it will weight already holds the mass on its own. For
+    a deeper look it holds the star's `present` measurement, and these are new, independent data.
     """
 
     name: str
@@ -71,13 +74,22 @@ class Measured:
     radius_km: Floats
     sigma_radius_km: float
     mass_known: bool = True
+    present: Likelihood | None = None
+
+    @property
+    def known(self) -> Likelihood | None:
+        """What the sample holds of this star already."""
+        mass = PulsarMass(float(self.mass_msun[0]), self.sigma_mass_msun)
+        return mass if self.mass_known else self.present
 
     def take(self, truths: Ints | slice) -> "Measured":
         return replace(self, mass_msun=self.mass_msun[truths], radius_km=self.radius_km[truths])
 
-    def star(self, truth: int) -> GaussianStar:
+    def star(self, truth: int) -> StarDensity:
+        """All that is then known of the star."""
         mass = (float(self.mass_msun[truth]), self.sigma_mass_msun)
-        return GaussianStar(*mass, float(self.radius_km[truth]), self.sigma_radius_km)
+        new = GaussianStar(*mass, float(self.radius_km[truth]), self.sigma_radius_km)
+        return SeenTwice(self.present, new) if self.present else new
 
 
 def pick_truths(weights: Floats, count: int, generator: np.random.Generator) -> Ints:

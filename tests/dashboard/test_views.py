@@ -44,7 +44,9 @@ def test_a_precise_campaign_is_refined(open_tab):
 
 def test_search_plan_forecast_and_export(tab):
     tab.button("Plan").click()
-    expect(tab.page.get_by_role("columnheader", name="Shrinkage (%)")).to_be_visible(timeout=90_000)
+    expect(tab.page.get_by_role("columnheader", name="Total shrinkage (%)")).to_be_visible(
+        timeout=90_000
+    )
     tab.soon(lambda: tab.model("cells", "m.data.image[0]?.length") == 10_400)
     tab.click(12.0, 1.9, plot="heatmap")
     expect(tab.page.get_by_label("Radius (km)", exact=True)).to_have_value("12.0")
@@ -87,7 +89,7 @@ def test_a_long_job_stalls_no_other_tab_and_stops_when_its_own_closes(open_tab, 
     running = busy.page.get_by_text("Running the studies")
     expect(running).to_be_visible()
     other = open_tab("?view=Plan")
-    expect(other.page.get_by_role("columnheader", name="Shrinkage (%)")).to_be_visible(
+    expect(other.page.get_by_role("columnheader", name="Total shrinkage (%)")).to_be_visible(
         timeout=90_000
     )
     expect(running).to_be_visible()

@@ -12,6 +12,7 @@ from engine.neural.cinn.cores import central
 from engine.planning.objectives import BAND
 from engine.planning.precision import Errors
 from engine.planning.search import cinn_scan
+from engine.planning.search.rounds import search
 from engine.planning.search.scanner import DEFAULT_ERRORS, MASSES_MSUN, RADII_KM
 from engine.planning.starting import starting_posterior
 
@@ -44,6 +45,15 @@ def test_a_candidate_keeps_the_eos_that_its_region_on_the_page_would(sample):
     expected = Tracks.of(sample.ensemble, sample.rows).cross(star.log_regions("pressure", 0.5))
     after = cinn_scan.scanner(DEFAULT_ERRORS, 0).observe(sample, **place, cancel=None)
     assert sample.weights @ (np.isin(sample.rows, after.rows) != expected) < 0.04
+
+
+def test_a_picks_width_is_what_adding_it_gives(monkeypatch):
+    regions = cinn_scan._cached_regions(Campaign(), DEFAULT_ERRORS, 0)
+    monkeypatch.setattr(regions, "cells", regions.cells[::41])
+    pick = search(Campaign.today(), rounds=1, method="cinn").rounds[0].pick
+    star = {"mass_msun": pick.mass_msun, "radius_km": pick.radius_km, **vars(DEFAULT_ERRORS)}
+    added = BAND.width(starting_posterior(Campaign.today().add(**star)))
+    assert pick.width_dex == pytest.approx(added, rel=2e-3) and pick.envelope_dex != pick.width_dex
 
 
 def test_it_stops_when_cancelled(sample):

@@ -1,9 +1,12 @@
 import json
 import threading
+from dataclasses import replace
+from functools import partial
 from importlib.resources import files
 
 import numpy as np
 import pytest
+from scipy import stats
 from typer.testing import CliRunner
 
 from engine.api import solve
@@ -13,6 +16,8 @@ from engine.core.errors import Cancelled, InputError
 from engine.draws.draws import Draws
 from engine.inference.exact import exact_posterior
 from engine.inference.smc.refinement import Effort
+from engine.observations.catalogue import catalogue
+from engine.observations.kinds import TabulatedStar
 from engine.observations.likelihood import FLAT
 from engine.planning.comparisons import compare, exposure_curve
 from engine.planning.forecast.run import forecast
@@ -33,8 +38,17 @@ def planned(*masses_msun, sigma_km=0.3, settings=None, **keys):
 def as_observed(found, simulation):
     campaign = found.campaign
     for k, target in enumerate(campaign.target):
+        if target.source:  # no new data on its mass, so the product with a Gaussian in radius
+            star = catalogue().find(target.source).observation().likelihood
+            radius = found.measured_radius_km[simulation, k], found.sigma_radius_km[k]
+            grid = replace(
+                star.grid, density=star.values * stats.norm.pdf(star.grid.radius_km, *radius)
+            )
+            campaign = campaign.without(target.source).add(
+                log_likelihood=partial(FLAT.log_likelihood, TabulatedStar(grid))
+            )
+            continue
         campaign = campaign.add(
-            source=target.source,
             mass_msun=float(found.measured_mass_msun[simulation, k]),
             sigma_mass_msun=target.sigma_mass_msun,
             radius_km=float(found.measured_radius_km[simulation, k]),
@@ -58,7 +72,7 @@ def test_interpolated_likelihoods_match_direct_ones():
     [
         planned(1.3, 2.15),
         planned(1.3, 2.15, settings={"mass_prior": "population"}),
-        planned(2.07, source="J0740"),
+        planned(2.07, source="J0740", sigma_mass_msun=0.1),
     ],
 )
 def test_coverage_and_agreement_with_ordinary_inference(campaign):
@@ -94,17 +108,43 @@ def test_a_named_truth_is_measured_with_noise_and_excludes_only_others():
         forecast(planned(2.3), truth="SFHo")
 
 
-@pytest.mark.parametrize(("truths", "truth"), [(1, None), (3, "SFHo")])
-def test_refined_forecasts_agree_with_weighted_ones(monkeypatch, truths, truth):
+def test_a_star_too_heavy_for_the_truth_is_not_measured():
+    found, alone = (forecast(planned(*m), 20, "SFHo") for m in [(1.4, 2.1), (1.4,)])
+    assert found.unmeasured == ("target",) and (found.widths == alone.widths).all()
+
+
+def test_todays_verdict_stands_apart_from_the_new_datas():
+    found = forecast(planned(1.4, sigma_km=0.2), 200, "DD2", ["DD2", "SFHo"])
+    own, other = found.exclusions
+    assert own.excluded_now and own.chance <= 0.05 < 0.9 < other.chance
+
+
+def test_more_time_on_a_source_never_loses_information():
+    keys = {"sigma_mass_msun": 0.07, "reference_exposure_ks": 3000, "exposure_ks": 3000}
+    curve = exposure_curve(planned(2.07, source="J0740", sigma_km=0.45, **keys), [0.01, 0.25, 1, 4])
+    widths = np.array([each.widths.mean(axis=0) for each in curve.forecasts])
+    assert widths[0] == pytest.approx(curve.forecasts[0].now, rel=0.02)
+    assert (np.diff(widths[:, 0]) < 0).all()
+
+
+@pytest.mark.parametrize(
+    ("campaign", "truths", "truth"),
+    [
+        (planned(1.4, 1.9), 1, None),
+        (planned(1.4, 1.9), 3, "SFHo"),
+        (planned(1.42, source="J0437"), 1, None),
+    ],
+)
+def test_refined_forecasts_agree_with_weighted_ones(monkeypatch, campaign, truths, truth):
     options = {"truths": truths, "truth": truth, "exclude": "SLy9"}
-    weighted = forecast(planned(1.4, 1.9), **options)
+    weighted = forecast(campaign, **options)
 
     def library_runs_out(trials, generator, cancel):
         return weigh_trials(trials, generator, cancel) * (1 if trials.focus else np.nan)
 
     monkeypatch.setattr("engine.planning.forecast.run.weigh_trials", library_runs_out)
     monkeypatch.setattr("engine.planning.starting._SPARE", Effort(1000, 32, 0.3))
-    refined = forecast(planned(1.4, 1.9), **options)
+    refined = forecast(campaign, **options)
     assert refined.refined.all() and not weighted.refined.any() and (refined.ess >= 200).all()
     assert refined.widths == pytest.approx(weighted.widths, rel=0.15)
     assert refined.information_bits == pytest.approx(weighted.information_bits, abs=0.4)
@@ -116,7 +156,6 @@ def test_a_deeper_look_stays_consistent_with_the_present_one():
     star = {"source": "J0437", "mass_msun": 1.4, "sigma_mass_msun": 0.04}
     now = Campaign.today().add(**star, radius_km=11.5, sigma_radius_km=0.5)
     same = forecast(now.replace(target=[{**star, "sigma_radius_km": 0.5}]), truths=5)
-    assert same.measured_radius_km == pytest.approx(11.5)
     assert same.widths[0] == pytest.approx(same.now, rel=0.04)
     with pytest.raises(InputError, match="no deeper look"):
         forecast(now.replace(target=[{**star, "sigma_radius_km": 0.6}]))

@@ -74,6 +74,21 @@ def test_a_plan_uses_each_listed_pulsar_once_and_repeats():
         best_plan(TODAY, 5, **options)
 
 
+def test_listed_targets_keep_their_own_errors_and_free_ones_their_range():
+    errors = {"faint": (2.0, 3.0), "bright": (1.4, 0.1)}
+    targets = [
+        {"name": name, "mass_msun": m, "sigma_mass_msun": 0.03, "sigma_radius_km": km}
+        for name, (m, km) in errors.items()
+    ]
+    campaign = Campaign.today(target=targets)
+    assert (
+        best_plan(campaign, 1, pulsars=Pulsar.from_targets(campaign)).targets == campaign.target[1:]
+    )
+    assert 1.5 <= best_plan(TODAY, 1, mass_range_msun=(1.5, 1.6)).targets[0].mass_msun <= 1.6
+    with pytest.raises(InputError, match="expected a range"):
+        best_plan(TODAY, mass_range_msun=(2, 1))
+
+
 def test_bad_objectives():
     with pytest.raises(InputError, match="did you mean 'r14'"):
         Objective("R1.4")

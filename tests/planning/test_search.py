@@ -59,12 +59,27 @@ def test_each_pick_is_the_best_valid_cell_and_an_ordinary_observation(found):
     for each in found.rounds:
         heatmap, pick = each.heatmap, each.pick
         cell = np.ix_(pick.mass_msun == MASSES_MSUN, pick.radius_km == RADII_KM)
-        assert heatmap.valid[cell].item() and pick.ess >= 200
-        assert heatmap.width_dex[cell].item() == heatmap.width_dex[heatmap.valid].min()
+        assert pick.ess >= 200 and pick.exists >= 0.9 >= pick.outcome_level
+        apart = [abs(MASSES_MSUN - x.mass_msun) > 0.099 for x in campaign.observation[5:]]
+        allowed = (
+            heatmap.likely
+            & np.all([found.rounds[0].heatmap.exists >= 0.9, *apart], axis=0)[:, None]
+        )
+        assert heatmap.width_dex[cell].item() == heatmap.width_dex[allowed].min()
         place = {"mass_msun": pick.mass_msun, "radius_km": pick.radius_km}
         campaign = campaign.add(**place, **vars(found.errors))
         assert pick.width_dex == pytest.approx(BAND.width(starting_posterior(campaign)), rel=2e-3)
     assert pick.shrinkage_percent == pytest.approx(100 * (1 - pick.width_dex / found.baseline_dex))
+
+
+def test_a_discovery_is_set_apart_with_its_chance_and_its_masss_part(found):
+    best, now = found.best_discovery, starting_posterior(TODAY)
+    mass = {"mass_msun": best["mass_msun"], "sigma_mass_msun": found.errors.sigma_mass_msun}
+    given = starting_posterior(TODAY.add(**mass))
+    assert best["exists"] == pytest.approx(np.exp(given.log_evidence - now.log_evidence), abs=0.01)
+    alone = 100 * (1 - BAND.width(given) / BAND.width(now))
+    assert best["mass_alone_percent"] == pytest.approx(alone, abs=2)
+    assert search(TODAY, rounds=1, discoveries=True).rounds[0].pick.mass_msun == best["mass_msun"]
 
 
 def test_impossible_stars_are_masked(found):

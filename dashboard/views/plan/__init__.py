@@ -18,8 +18,9 @@ _TOOLS = {
     "Forecast": ForecastTool,
 }
 _HELP = (
-    "Target search finds the measured values that would narrow the band most; click a cell to add "
-    "that star. Nobody can choose a result, so Expected gain averages over the possible ones: it "
+    "Target search finds the measured values that would narrow the band most; add one of its "
+    "picks, or click a cell. Nobody can choose a result, so Expected gain averages over the "
+    "possible ones: it "
     "is the recommendation. Best plan picks several stars, and Forecast simulates a campaign."
 )
 

@@ -132,7 +132,10 @@ def _row(index: int, target: Target) -> list[str]:
         hook = Markup('data-action="set" data-index="{}" data-key="{}"').format(index, key)
         value = getattr(target, key)
         if key == "source":
-            names = ["", *(source.name for source in catalogue().source)]
+            names = [
+                "",
+                *(source.name for source in catalogue().source if not source.analysis[0].merger),
+            ]
             cells.append(html.select(label, {name: name for name in names}, value, hook))
         else:
             kind, shown = (

@@ -9,7 +9,7 @@ from dashboard.state.session import Session
 from dashboard.views.plan.tool import Tool
 from engine.campaign import Campaign
 from engine.planning.comparisons import PlanTrial, try_plan
-from engine.planning.gain.expected import DEFAULT_SIGMA_MASS_MSUN, expected_gain
+from engine.planning.gain.expected import DEFAULT_SIGMA_MASS_MSUN, KNOWN_MASSES_MSUN, expected_gain
 from engine.planning.next_star import Pulsar
 from engine.planning.objectives import OBJECTIVES, PAPER_EPS_MEV_FM3, Objective
 from engine.planning.plan import PLAN_ERRORS, Plan, best_plan
@@ -53,8 +53,13 @@ class PlanTool(Tool):
         fields = _OBJECTIVE | {
             "sigma_radius": Field("σ radius (km)", PLAN_ERRORS.sigma_radius_km, step=0.05),
             "stars": Field("Stars", 6, step=1),
+            "lightest": Field("Masses from (M☉)", KNOWN_MASSES_MSUN[0], step=0.1),
+            "heaviest": Field("to (M☉)", KNOWN_MASSES_MSUN[1], step=0.1),
             "listed": Field(
-                "Choose from", False, {"any mass": False, "the forecast's targets": True}, wide=True
+                "Choose from",
+                False,
+                {"that range of mass": False, "the forecast's targets": True},
+                wide=True,
             ),
         }
         buttons = {
@@ -79,6 +84,7 @@ class PlanTool(Tool):
                 0,
                 job.progress,
                 job.cancel,
+                (values["lightest"], values["heaviest"]),
             )
             return try_plan(plan, progress=job.progress, cancel=job.cancel) if rivals else plan
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from bokeh.models import ColorBar, ColumnDataSource, HoverTool, LinearColorMapper
+from bokeh.models import BoxAnnotation, ColorBar, ColumnDataSource, HoverTool, LinearColorMapper
 
 from dashboard.controls.forms import Field, Form, options
 from dashboard.plots.bands import observation_shapes
@@ -20,21 +20,26 @@ from engine.campaign import Campaign
 from engine.observations.regions import level_rings
 from engine.planning.precision import Errors
 from engine.planning.presentation import Planned, present
-from engine.planning.search.rounds import Heatmap, Search, search
+from engine.planning.search.results import LIKELY_LEVEL, Heatmap, Search
+from engine.planning.search.rounds import search
 from engine.planning.search.scanner import DEFAULT_ERRORS, MASSES_MSUN, PAPER_ERRORS, RADII_KM
 from engine.report.style import POSTERIOR_COLOUR, PRIOR_COLOUR, VIEWS
 
 _OUTCOME_COLOUR = "#ff4d4d"
-_OUTCOME_LEVELS = (0.68, 0.95)
+_OUTCOME_LEVELS = (LIKELY_LEVEL,)
 _HALF_CELL = (float(RADII_KM[1] - RADII_KM[0]) / 2, float(MASSES_MSUN[1] - MASSES_MSUN[0]) / 2)
 _X = (RADII_KM[0] - _HALF_CELL[0], RADII_KM[-1] + _HALF_CELL[0])
 _Y = (MASSES_MSUN[0] - _HALF_CELL[1], MASSES_MSUN[-1] + _HALF_CELL[1])
+_HATCH: dict[str, Any] = {"hatch_pattern": "/", "hatch_color": PRIOR_COLOUR, "hatch_alpha": 0.6}
+_LAYERS = ("image", "shrinkage", "width", "ess", "level", "exists", "mass_alone")
 _TOOLTIPS = [
     ("Star", "$y{0.00} M☉, $x{0.0} km"),
-    ("Shrinkage", "@shrinkage{0.0}%"),
+    ("Shrinkage in this round", "@shrinkage{0.0}%"),
+    ("By its mass alone", "@mass_alone{0.0}%"),
+    ("Chance it exists", "@exists{0%}"),
     ("Band width", "@width{0.000} dex"),
     ("Effective draws", "@ess{0,0}"),
-    ("Outcome's credible level", "@level{0.0%}"),
+    ("Outcomes that are likelier", "@level{0.0%}"),
 ]
 
 
@@ -51,10 +56,13 @@ class SearchTool(Tool):
             "sigma_radius_km": Field("σ radius (km)", DEFAULT_ERRORS.sigma_radius_km, step=0.05),
             "max_mass_msun": Field("Heaviest pick (M☉)", 2.5, step=0.1),
             "rounds": Field("Rounds", 6, step=1),
+            "discoveries": Field("Unlikely stars may win", False),
         }
         super().__init__(session, fields, {"Search": self._search})
         self._map = Canvas(replace(VIEWS["radius"], x_range=_X, y_range=_Y), "heatmap")
         self._cells = _add_cells(self._map)
+        self._discovery = BoxAnnotation(bottom=9, fill_color="white", fill_alpha=0.25, **_HATCH)
+        self._map.plot.add_layout(self._discovery)
         self._contours, self._outcomes = self._map.fills(), self._map.lines()
         self._picks = ColumnDataSource({"x": [], "y": [], "size": []})
         self._map.plot.scatter(
@@ -80,7 +88,7 @@ class SearchTool(Tool):
             ),
             margin=(0, 6),
         )
-        self._text = html.Html(margin=(0, 6))
+        self._text = html.Html(on_action=self._add_pick, margin=(0, 6))
         self.body.objects = [
             self._round,
             row(self._map.pane, self._band.pane, height=360),
@@ -111,6 +119,7 @@ class SearchTool(Tool):
                 0,
                 *watch,
                 form["max_mass_msun"],
+                form["discoveries"],
             )
 
         self.run(work, "Searching")
@@ -118,9 +127,9 @@ class SearchTool(Tool):
     def show(self, result: Planned) -> None:
         assert isinstance(result, Search)
         study, numbers = present(result), range(1, len(result.rounds) + 1)
-        self._text.put(
-            html.tag("p", study.caption) + html.table(study.tables[0].header, study.tables[0].rows)
-        )
+        (table,) = study.tables
+        rows = ([*cells, html.button("Add", round=i)] for i, cells in enumerate(table.rows))
+        self._text.put(html.tag("p", study.caption) + html.table([*table.header, ""], rows))
         self._round.fields["round"] = Field("", 1, options(*numbers))
         self._round.redraw()
         self._contours.draw(
@@ -140,7 +149,10 @@ class SearchTool(Tool):
             "width": heatmap.width_dex,
             "ess": heatmap.ess,
             "level": heatmap.outcome_level,
+            "exists": heatmap.exists[:, None].repeat(len(RADII_KM), axis=1),
+            "mass_alone": heatmap.mass_alone_percent[:, None].repeat(len(RADII_KM), axis=1),
         }
+        self._discovery.bottom = MASSES_MSUN[heatmap.discovery].min(initial=9) - _HALF_CELL[1]
         self._cells.data = {name: [values.astype(np.float32)] for name, values in layers.items()}
         self._outcomes.draw(
             Shape(ring[:, 0], ring[:, 1], _OUTCOME_COLOUR, 1, 1.8, "dashed")
@@ -156,13 +168,25 @@ class SearchTool(Tool):
 
     def _add_star(self, event: Any) -> None:
         if isinstance(self.result, Search) and _X[0] < event.x < _X[1] and _Y[0] < event.y < _Y[1]:
-            self.session.add_star(round(event.y, 2), round(event.x, 1), **vars(self.result.errors))
+            cell = abs(MASSES_MSUN - event.y).argmin(), abs(RADII_KM - event.x).argmin()
+            if self.result.rounds[self._round["round"] - 1].heatmap.valid[cell]:
+                self.session.add_star(
+                    round(event.y, 2), round(event.x, 1), **vars(self.result.errors)
+                )
+            else:
+                self.session.say("The posterior all but rules out such a star, so it is not added.")
+
+    def _add_pick(self, action: html.Action) -> None:
+        if isinstance(self.result, Search):
+            pick = self.result.rounds[int(action["round"])].pick
+            place = {"mass_msun": pick.mass_msun, "radius_km": pick.radius_km}
+            there = (dict(entry) for entry in self.session.campaign.observation)
+            if not any(place.items() <= keys.items() for keys in there):  # a second click
+                self.session.add_star(**place, **vars(self.result.errors))
 
 
 def _add_cells(canvas: Canvas) -> ColumnDataSource:
-    source = ColumnDataSource(
-        {name: [] for name in ("image", "shrinkage", "width", "ess", "level")}, name="cells"
-    )
+    source = ColumnDataSource({name: [] for name in _LAYERS}, name="cells")
     colours = LinearColorMapper(palette="Viridis256", nan_color="#88888833")
     image = canvas.plot.image(
         "image",
@@ -181,7 +205,8 @@ def _add_cells(canvas: Canvas) -> ColumnDataSource:
 def _legend() -> str:
     keys = [
         html.key("Impossible, or too few draws", "#88888855"),
-        html.key("68% and 95% of outcomes", _OUTCOME_COLOUR, "dashed"),
+        html.key("90% of outcomes", _OUTCOME_COLOUR, "dashed"),
+        html.key("A discovery: under 90% sure to exist", PRIOR_COLOUR, "hatch"),
         html.key("Band today, 80%", f"{PRIOR_COLOUR}77"),
         html.key("After each pick", f"{POSTERIOR_COLOUR}88"),
     ]

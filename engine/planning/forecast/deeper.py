@@ -1,26 +1,25 @@
 """A deeper look at a source that is already measured.
 
-The longer observation includes the present data, so its result is the present one, as a Gaussian,
-combined with an independent measurement of the same true star. It therefore stays consistent with
-the present result, and tends to it as the planned errors approach the present ones.
+It brings new, independent data on the same star. A target's errors are those of the old and new
+data together, so the new data have 1 / sigma^2 = 1 / sigma_target^2 - 1 / sigma_present^2.
 """
 
 import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.interpolate import RegularGridInterpolator
 
 from engine.campaign.entries import Target
 from engine.core.errors import InputError
-from engine.core.units import Floats
 from engine.observations.kinds import GaussianStar, GriddedStar, PulsarMass
 from engine.observations.likelihood import Likelihood
+from engine.observations.twice import density_at
 from engine.simulation.measuring import Measured
 from engine.stars.curves import Curves
 
 _MASS_SIGMAS = 3
 _TRIED_MASSES = 256
+_USELESS = 100.0
 
 
 @dataclass(frozen=True)
@@ -28,11 +27,9 @@ class _Axis:
     mean: float
     sigma: float
 
-    def improved(self, true: Floats, sigma: float, generator: np.random.Generator) -> Floats:
-        """The mean once further data have brought the error down to `sigma`."""
-        new = max(1 - (sigma / self.sigma) ** 2, 0)  # the new data's share of the precision
-        noise = sigma * math.sqrt(new) * generator.standard_normal(len(true))
-        return self.mean + new * (true - self.mean) + noise
+    def new_sigma(self, together: float) -> float:
+        """The error of the data that bring this one down to `together`."""
+        return max(together**-2 - self.sigma**-2, (_USELESS * together) ** -2) ** -0.5
 
 
 def deeper_look(
@@ -42,7 +39,7 @@ def deeper_look(
     floor_msun: float,
     generator: np.random.Generator,
 ) -> Measured:
-    """The measurement that replaces `present`, for each true curve."""
+    """The new measurement, for each true curve."""
     mass, radius = _moments(target, present)
     sigma_km, where = target.planned_sigma_radius_km, f"target {target.name!r}"
     if abs(target.mass_msun - mass.mean) > _MASS_SIGMAS * mass.sigma:
@@ -61,7 +58,7 @@ def deeper_look(
     masses = mass.mean + mass.sigma * 12 * (steps / _TRIED_MASSES - 0.5)
     radii = truths.on_branch(truths.radius_km, masses, generator.random(masses.shape))
     exists = np.isfinite(radii) & (masses >= floor_msun)
-    chance = (_density(present, masses, np.nan_to_num(radii)) * exists).cumsum(axis=1)
+    chance = (density_at(present, masses, np.nan_to_num(radii)) * exists).cumsum(axis=1)
     possible = chance[:, -1] > 0
     if not possible.any():
         raise InputError(f"{where}: the true EoS has no star that {target.source} could be")
@@ -69,10 +66,10 @@ def deeper_look(
     # A truth that only grazes the present contour may miss every tried mass.
     rows = np.arange(len(truths))
     picked = np.where(possible, picked, _TRIED_MASSES - 1 - exists[:, ::-1].argmax(axis=1))
-    sigma_msun = min(target.sigma_mass_msun, mass.sigma)
-    new_mass = mass.improved(masses[rows, picked], sigma_msun, generator)
-    new_radius = radius.improved(radii[rows, picked], sigma_km, generator)
-    return Measured(target.name, new_mass, sigma_msun, new_radius, sigma_km, mass_known=False)
+    sigma_msun, sigma_km = mass.new_sigma(target.sigma_mass_msun), radius.new_sigma(sigma_km)
+    new_mass = generator.normal(masses[rows, picked], sigma_msun)
+    new_radius = generator.normal(radii[rows, picked], sigma_km)
+    return Measured(target.name, new_mass, sigma_msun, new_radius, sigma_km, False, present)
 
 
 def _moments(target: Target, present: Likelihood) -> tuple[_Axis, _Axis]:
@@ -84,8 +81,7 @@ def _moments(target: Target, present: Likelihood) -> tuple[_Axis, _Axis]:
     if not isinstance(present, GriddedStar):
         raise InputError(
             f"target {target.name!r}: source = {target.source!r} is a merger or no star: "
-            "expected a star "
-            "that can be observed again"
+            "expected a star that can be observed again"
         )
     axes = []
     for other, x in [(1, present.grid.mass_msun), (0, present.grid.radius_km)]:
@@ -93,17 +89,3 @@ def _moments(target: Target, present: Likelihood) -> tuple[_Axis, _Axis]:
         mean = float(np.average(x, weights=weights))
         axes.append(_Axis(mean, math.sqrt(np.average((x - mean) ** 2, weights=weights))))
     return axes[0], axes[1]
-
-
-def _density(present: Likelihood, mass_msun: Floats, radius_km: Floats) -> Floats:
-    """Up to a factor for each row."""
-    if isinstance(present, GriddedStar):
-        axes = (present.grid.mass_msun, present.grid.radius_km)
-        table = RegularGridInterpolator(axes, present.values, bounds_error=False, fill_value=0)
-        return table((mass_msun, radius_km))
-    median, sigma = present.heaviest_mass_msun
-    chi2 = (pull := (mass_msun - median) / sigma) ** 2
-    if isinstance(present, GaussianStar):
-        across = (radius_km - present.radius_km) / present.sigma_radius_km
-        chi2 = chi2 + (across - present.correlation * pull) ** 2 / (1 - present.correlation**2)
-    return np.exp(-np.minimum(chi2, 1000) / 2)

@@ -10,6 +10,7 @@ from engine.campaign import Campaign
 from engine.core.statistics import FRACTIONS, named_quantiles
 from engine.core.tables import DataTable, Displayed, plain
 from engine.core.units import Bools, Floats
+from engine.files.table import listed
 from engine.planning.objectives import Objective
 
 # The data must favour the prior's EoS as a whole over the model by this factor. By Markov's
@@ -31,8 +32,19 @@ class Exclusion:
 
     @property
     def chance(self) -> float:
-        found = self.log_bayes_factor[~np.isnan(self.log_bayes_factor)]
-        return float(np.mean(found < -math.log(EXCLUDING_BAYES_FACTOR)))
+        """That the new data exclude it by themselves."""
+        return _share_excluded(self.log_bayes_factor - self.log_bayes_factor_now)
+
+    @property
+    def chance_with_today(self) -> float:
+        return _share_excluded(self.log_bayes_factor)
+
+    def __str__(self) -> str:
+        return (
+            f"Today's data {'exclude' if self.excluded_now else 'allow'} {self.model}. Chance of "
+            f"excluding {self.model} by the new data alone: {self.chance:.0%}; with today's: "
+            f"{self.chance_with_today:.0%}."
+        )
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -41,7 +53,13 @@ class Exclusion:
             "log_bayes_factor_now": self.log_bayes_factor_now,
             "excluded_now": self.excluded_now,
             "chance": self.chance,
+            "chance_with_today": self.chance_with_today,
         }
+
+
+def _share_excluded(log_bayes_factor: Floats) -> float:
+    known = log_bayes_factor[~np.isnan(log_bayes_factor)]
+    return float(np.mean(known < -math.log(EXCLUDING_BAYES_FACTOR)))
 
 
 @dataclass(frozen=True, repr=False)
@@ -53,7 +71,8 @@ class Forecast(Displayed):
     `widths` has a column for each of the `objectives`. `covered` has the same order, and says
     whether the 90% interval holds the truth; for the band, at what share of its densities.
     `information_bits` is the divergence of each posterior from the one without the new
-    measurements. The measured masses and radii are (simulation, target).
+    measurements. The measured masses and radii are (simulation, target); for a deeper look,
+    those of the new data alone. `unmeasured` names the targets that are too heavy for the truth.
     """
 
     campaign: Campaign = field(repr=False)
@@ -73,8 +92,14 @@ class Forecast(Displayed):
     measured_mass_msun: Floats = field(repr=False)
     measured_radius_km: Floats = field(repr=False)
     sigma_radius_km: tuple[float, ...]
-    exclusion: Exclusion | None
+    exclusions: tuple[Exclusion, ...]
+    unmeasured: tuple[str, ...]
     seconds: float
+
+    @property
+    def exclusion(self) -> Exclusion | None:
+        """That of the first model."""
+        return next(iter(self.exclusions), None)
 
     def headline(self) -> str:
         widths = zip(self.quantiles.items(), self.now, strict=True)
@@ -116,6 +141,10 @@ class Forecast(Displayed):
         if lost := int((~self.answered).sum()):
             notes.append(
                 f"{lost} of {self.truths} simulations have no trustworthy answer and are left out."
+            )
+        if self.unmeasured:
+            notes.append(
+                f"{self.truth} has no star as heavy as {listed(self.unmeasured)}: not measured."
             )
         if self.truth is None and self.exists < 0.9:
             notes.append(
@@ -182,6 +211,8 @@ class Forecast(Displayed):
             "given_masses": dict(zip(self.keys, self.given_masses, strict=True)),
             "exists": self.exists,
             "exclusion": self.exclusion.to_dict() if self.exclusion else None,
+            "exclusions": [each.to_dict() for each in self.exclusions],
+            "unmeasured": list(self.unmeasured),
             "refined": int(self.refined.sum()),
             "unanswered": int((~self.answered).sum()),
             "seconds": self.seconds,

@@ -45,7 +45,7 @@ def forecast(
     campaign: Campaign,
     truths: int = 200,
     truth: Solution | Eos | str | None = None,
-    exclude: Solution | Eos | str | None = None,
+    exclude: Solution | Eos | str | Sequence[Solution | Eos | str] | None = None,
     seed: int = 0,
     scheduler: str | None = None,
     progress: Progress | None = None,
@@ -56,32 +56,30 @@ def forecast(
     """Draw `truths` EoS from the posterior, given that the targets exist; measure; infer.
 
     With `truth`, an EoS or a model's name, every simulation measures that one. `exclude` is a
-    model whose chance of being ruled out is wanted. `scheduler` is a Dask scheduler's address.
-    `eps_mev_fm3` is the range of the band. The widths of `objectives` are reported beside those
-    of the band, R1.4 and Mmax.
+    model, or several, whose chance of being ruled out is wanted. `scheduler` is a Dask scheduler's
+    address. `eps_mev_fm3` is the range of the band. The widths of `objectives` are reported beside
+    those of the band, R1.4 and Mmax.
     """
     _check(campaign, truths)
     started, report = time.perf_counter(), watched(progress, cancel)
-    model = None if exclude is None else _solved(exclude)
+    several = [exclude] if isinstance(exclude, Solution | Eos | str) else exclude or ()
+    models = [_solved(each) for each in several]
     fixed = None if truth is None else _solved(truth)
     present = {each.source: each for each in campaign.observed if each.source}
+    unmeasured = _too_heavy(fixed, campaign) if fixed else []
+    campaign = campaign.replace(target=[x for x in campaign.target if x not in unmeasured])
     new = [target for target in campaign.target if target.source not in present]
-    if fixed:
-        _check_has_stars(fixed, new)
     now = starting_posterior(campaign, progress, cancel)
     aims = _reported(now, eps_mev_fm3, objectives)
     widths_now = tuple(each.width(now) for each in aims)
-    given = _with_masses(campaign, new)
-    known = starting_posterior(given, progress, cancel)
-    # A deeper look takes the place of every entry for its source.
-    again = {target.source for target in campaign.target if target.source in present}
-    start = given.replace(observation=[e for e in given.observation if e.source not in again])
+    start = _with_masses(campaign, new)
+    known = starting_posterior(start, progress, cancel)
 
     generator = generator_for(seed)
     true_draws, values, own = _truths(known, fixed, aims, truths, generator)
     sources = {source: observation.likelihood for source, observation in present.items()}
     measured = _measure(
-        given.replace(target=campaign.target), sources, true_draws.curves, generator, cancel
+        start.replace(target=campaign.target), sources, true_draws.curves, generator, cancel
     )
     own = np.where(known.refined, -1, own)
     trials = Trials(start, aims, measured, values, own)
@@ -94,11 +92,11 @@ def forecast(
             f"No simulation has an answer: the {campaign.prior} prior {problem} the "
             "simulated stars together with the present observations."
         )
-    exclusion = None
-    if model:
+    exclusions = []
+    for model in models:
         before = _log_likelihood(model, campaign) - now.log_evidence
         after = _log_likelihood(model, start) + _log_gain(model, trials, cancel)
-        exclusion = Exclusion(model.name, before, after - found[:, columns.LOG_EVIDENCE])
+        exclusions.append(Exclusion(model.name, before, after - found[:, columns.LOG_EVIDENCE]))
     return Forecast(
         campaign=campaign,
         truth=fixed.name if fixed else None,
@@ -117,7 +115,8 @@ def forecast(
         measured_mass_msun=np.transpose([each.mass_msun for each in measured]),
         measured_radius_km=np.transpose([each.radius_km for each in measured]),
         sigma_radius_km=tuple(each.sigma_radius_km for each in measured),
-        exclusion=exclusion,
+        exclusions=tuple(exclusions),
+        unmeasured=tuple(target.name for target in unmeasured),
         seconds=time.perf_counter() - started,
     )
 
@@ -135,13 +134,18 @@ def _check(campaign: Campaign, truths: int) -> None:
         raise InputError(f"source = {twice!r} is in two targets: expected one, with all its time")
 
 
-def _check_has_stars(truth: Solution, targets: list[Target]) -> None:
-    for target in targets:
-        if target.mass_msun - 2 * target.sigma_mass_msun > truth.heaviest_msun:
-            raise InputError(
-                f"target {target.name!r}: mass_msun = {target.mass_msun:g}, but the heaviest star "
-                f"of {truth.name} has {truth.heaviest_msun:.3f} M☉"
-            )
+def _too_heavy(truth: Solution, campaign: Campaign) -> list[Target]:
+    """New targets that the true EoS cannot hold up."""
+    seen = {each.source for each in campaign.observed} - {None}
+    heavy = [
+        x for x in campaign.target if x.mass_msun > truth.heaviest_msun and x.source not in seen
+    ]
+    if len(heavy) == len(campaign.target):
+        raise InputError(
+            f"target {heavy[0].name!r}: mass_msun = {heavy[0].mass_msun:g}, but the heaviest star "
+            f"of {truth.name} has {truth.heaviest_msun:.3f} M☉, so there is nothing to measure"
+        )
+    return heavy
 
 
 def _reported(
@@ -281,6 +285,5 @@ def _log_gain(model: Solution, trials: Trials, cancel: Cancel) -> Floats:
     for each in trials.measured:
         stop_if(cancel)
         total += [score(each.star(truth)) for truth in range(len(total))]
-        if each.mass_known:
-            total -= score(PulsarMass(float(each.mass_msun[0]), each.sigma_mass_msun))
+        total -= score(each.known) if each.known else 0
     return total

@@ -8,6 +8,7 @@ import numpy as np
 
 from engine.campaign import Campaign
 from engine.campaign.entries import LIMITS, Star
+from engine.campaign.identity import Entry
 from engine.core.errors import NoAnswerError
 from engine.core.marginals import Marginals
 from engine.core.statistics import effective_size
@@ -19,6 +20,7 @@ from engine.draws.weighted import MIN_ESS
 from engine.inference.posterior import Posterior
 from engine.inference.smc.refinement import Effort, refine
 from engine.inference.smc.turns import turn
+from engine.observations.likelihood import Likelihood
 from engine.planning.objectives import BAND_BINS, Objective
 from engine.planning.starting import starting_posterior, with_spare_draws
 from engine.planning.updating import log_likelihoods, updated
@@ -127,10 +129,29 @@ def _weigh(sample: Posterior, trials: Trials, cancel: Cancel) -> Floats:
     return np.array(list(thread_map(work, range(len(log_l)))))
 
 
+@dataclass(frozen=True)
+class _NewData:
+    """What a deeper look adds to ln L."""
+
+    both: Likelihood
+    present: Likelihood
+    floor_msun: float
+
+    def __call__(self, draws: Draws) -> Floats:
+        both, present = (
+            x.log_likelihood(draws, self.floor_msun) for x in (self.both, self.present)
+        )
+        return both - present.clip(-1e3)
+
+
 def _observed(start: Campaign, measured: list[Measured]) -> Campaign:
     """With the first truth's measurements as ordinary observations, in place of known masses."""
-    stars = []
+    stars = list[Entry]()
     for each in measured:
+        if each.present:
+            factor = _NewData(each.star(0), each.present, start.masses.floor_msun)
+            stars.append(Campaign().add(name=each.name, log_likelihood=factor).observation[0])
+            continue
         keys = vars(each.star(0))
         limited = {key: float(np.clip(value, *LIMITS[key])) for key, value in keys.items()}
         stars.append(Star.model_validate({"name": each.name, "another_star": True, **limited}))

@@ -17,7 +17,7 @@ from engine.core.units import Floats
 from engine.draws.weighted import MIN_ESS
 from engine.inference.posterior import Posterior
 from engine.planning.objectives import BAND, Objective
-from engine.planning.outcomes.grid import Outcomes
+from engine.planning.outcomes.grid import VAGUE_KM, Outcomes
 from engine.planning.precision import Errors
 from engine.planning.starting import starting_posterior, with_spare_draws
 
@@ -26,12 +26,12 @@ GAIN_SIGMAS_KM = (0.05, 0.1, 0.15, 0.25, 0.4, 0.6, 1.0)
 DEFAULT_SIGMA_MASS_MSUN = 0.03
 # A star is recommended only if it is more likely than not that the EoS allows one.
 MIN_EXISTS = 0.5
+# From the companion of J0453+1559 (1.17) to J0740+6620 (2.08), the extremes of radio timing.
+KNOWN_MASSES_MSUN = (1.2, 2.1)
 _DRAWS = 20_000
 _ENTROPY_DRAWS = 2000
 # The part of the outcomes that may leave under 200 effective draws.
 _MOST_UNRESOLVED = 0.1
-# A stand-in for no radius at all.
-_VAGUE_KM = 1000.0
 
 
 @dataclass(frozen=True, repr=False)
@@ -58,10 +58,11 @@ class GainMap(Displayed):
 
     @property
     def best_mass_msun(self) -> Floats:
-        """(precision,): the recommendation; NaN if there is none."""
-        gain = np.where(
-            np.isfinite(self.gain) & (self.exists >= MIN_EXISTS)[:, None], self.gain, -1e9
-        )
+        """(precision,): the recommendation, among known masses if it has any; or else NaN."""
+        low, high = KNOWN_MASSES_MSUN
+        known = (low <= self.mass_msun) & (self.mass_msun <= high)
+        allowed = (self.exists >= MIN_EXISTS) & (known | ~known.any())
+        gain = np.where(np.isfinite(self.gain) & allowed[:, None], self.gain, -1e9)
         return np.where(gain.max(axis=0) > -1e9, self.mass_msun[gain.argmax(axis=0)], np.nan)
 
     def headline(self) -> str:
@@ -148,7 +149,7 @@ def _gain(
     cancel: Cancel,
 ) -> GainMap:
     radius_km, column, step_km = _nodes(sample, sigmas_km)
-    grid = (masses_msun, sigma_mass_msun, radius_km, np.append(sigmas_km, _VAGUE_KM)[column])
+    grid = (masses_msun, sigma_mass_msun, radius_km, np.append(sigmas_km, VAGUE_KM)[column])
     outcomes = Outcomes(sample, _DRAWS, *grid)
     of_column = column[:, None] == np.arange(len(sigmas_km))
 

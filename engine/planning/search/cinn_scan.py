@@ -59,7 +59,8 @@ class CinnScanner:
             parts = np.array_split(regions.cells[piece], 8)
             list(thread_map(lambda cells: list(map(work, cells)), parts))
             progress(piece.stop, len(regions.cells))
-        return Scan(found[:, 0].reshape(_SHAPE), sample.efficiency * found[:, 1].reshape(_SHAPE))
+        width_dex, ess = found.T.reshape(2, *_SHAPE)
+        return Scan(width_dex, sample.efficiency * ess, np.full(len(MASSES_MSUN), np.nan))
 
     def observe(
         self, sample: Posterior, mass_msun: float, radius_km: float, cancel: Cancel

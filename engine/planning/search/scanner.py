@@ -1,8 +1,8 @@
 """What the target search asks of a method, and the grid that it searches.
 
 Each round, the search calls `scan` for the band width and effective size that every candidate would
-leave. It masks the candidates with an effective size under 200 or outside the 99% predictive
-region, takes the narrowest of the rest, and calls `observe` for the next round's posterior.
+leave. It masks the unlikely candidates and those with an effective size under 200, takes the
+narrowest of the rest, and calls `observe` for the next round's posterior.
 """
 
 from dataclasses import dataclass
@@ -26,10 +26,14 @@ DEFAULT_ERRORS = PAPER_ERRORS["0.1 M☉ by 3 km"]
 
 @dataclass(frozen=True)
 class Scan:
-    """Each is (mass, radius), on `MASSES_MSUN` and `RADII_KM`. A width may be NaN."""
+    """Each is (mass, radius), on `MASSES_MSUN` and `RADII_KM`. A width may be NaN.
+
+    `mass_alone_dex` (mass,) is the width that a mass alone would leave.
+    """
 
     width_dex: Floats
     ess: Floats
+    mass_alone_dex: Floats
 
 
 class Scanner(Protocol):

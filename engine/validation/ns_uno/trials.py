@@ -171,7 +171,8 @@ class Bench:
         for block in blocks(len(cases), max(_DRAWS_AT_ONCE // count, 1)):
             clouds = cases.mocks.clouds.take(np.arange(block.start, block.stop))
             least_msun = np.maximum(least_mmax_msun(clouds), cases.min_mmax_msun).repeat(count)
-            shares, found = np.ones((len(clouds), 1)), []
+            shares: Floats = np.ones((len(clouds), 1))
+            found = []
             if len(families) > 1:
                 shares = self.network.family_shares(clouds, generator)
             for family in families:
