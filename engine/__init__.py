@@ -27,13 +27,15 @@ if TYPE_CHECKING:
     from engine.eos.tables import Eos
     from engine.inference.posterior import Posterior
     from engine.planning.comparisons import compare, exposure_curve, try_plan
+    from engine.planning.detection import detection
     from engine.planning.forecast import forecast
     from engine.planning.gain import expected_gain
-    from engine.planning.next_star import Pulsar
     from engine.planning.objectives import Objective
     from engine.planning.plan import best_plan
     from engine.planning.precision import Errors, at_precision
     from engine.planning.search import search
+    from engine.planning.search.paper import paper_search
+    from engine.planning.shortlist import rank_targets, split_time
     from engine.priors.prior import Prior
     from engine.stars.single import Solution
 
@@ -49,24 +51,27 @@ __all__ = [
     "Objective",
     "Posterior",
     "Prior",
-    "Pulsar",
     "Solution",
     "at_precision",
     "best_plan",
     "central",
     "compare",
     "compare_priors",
+    "detection",
     "expected_gain",
     "exposure_curve",
     "forecast",
     "infer",
     "influence",
     "inspect",
+    "paper_search",
     "quantities",
     "quantity",
     "rank",
+    "rank_targets",
     "search",
     "solve",
+    "split_time",
     "try_plan",
 ]
 
@@ -82,7 +87,9 @@ _MODULES = {
     "planning.comparisons": "compare exposure_curve try_plan",
     "planning.forecast": "forecast",
     "planning.gain": "expected_gain",
-    "planning.next_star": "Pulsar",
+    "planning.detection": "detection",
+    "planning.search.paper": "paper_search",
+    "planning.shortlist": "rank_targets split_time",
     "planning.objectives": "Objective",
     "planning.plan": "best_plan",
     "planning.precision": "Errors at_precision",

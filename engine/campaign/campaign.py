@@ -31,7 +31,7 @@ from engine.campaign.embedded import (
     Polygon,
     solved,
 )
-from engine.campaign.entries import Number, Own, Source, Star, Target, TomlTable, between
+from engine.campaign.entries import Number, Own, Source, Star, TomlTable, between
 from engine.campaign.identity import (
     Entry,
     are_rivals,
@@ -42,6 +42,7 @@ from engine.campaign.identity import (
 )
 from engine.campaign.priors import Cuts, checked_prior, found_beside, names_a_file, opened
 from engine.campaign.supplying import supplied_likelihood, supplied_prior
+from engine.campaign.targets import AnyTarget, QuantityTarget, TaggedTarget
 from engine.core.errors import InputError, one_of
 from engine.core.messages import explain
 from engine.core.tables import DataTable, html_of
@@ -129,7 +130,7 @@ class Campaign(TomlTable):
     mass_prior: Literal["flat", "population"] = "flat"
     sound_speed: Literal["any", "monotonic", "non-monotonic"] = "any"
     observation: tuple[_AnyEntry, ...] = ()
-    target: tuple[Target, ...] = ()
+    target: tuple[TaggedTarget, ...] = ()
     model: tuple[_AnyModel, ...] = ()
 
     def __init__(self, /, **keys: Any) -> None:
@@ -144,8 +145,8 @@ class Campaign(TomlTable):
         try:
             super().__init__(**keys)
         except ValidationError as error:
-            kinds = (*get_args(Entry), *get_args(Model))
-            models: dict[str, Any] = {"": Campaign, "target": Target, "contour": Polygon}
+            kinds = (*get_args(Entry), *get_args(Model), *get_args(AnyTarget))
+            models: dict[str, Any] = {"": Campaign, "contour": Polygon}
             raise InputError(explain(error, models | {k.__name__: k for k in kinds})) from None
 
     @model_validator(mode="wrap")
@@ -163,7 +164,7 @@ class Campaign(TomlTable):
             entries = (*(Source(source=name) for name in defaults), *entries)
             _lists({"observation": entries})
         check_each_datum_once(entries)
-        _check_quantities(entries, find_prior(campaign.prior))
+        _check_quantities((*entries, *campaign.target), find_prior(campaign.prior))
         models = tuple(dict.fromkeys(campaign.model))
         object.__setattr__(campaign, "observation", _apart(entries, (s.name for s in sources)))
         object.__setattr__(campaign, "model", _apart(models, NAMED))
@@ -452,11 +453,14 @@ def _embed(key: str, table: Any, folder: Path = Path()) -> Any:
     return (load_model if key == "model" else load_observation)(folder / file, **keys)
 
 
-def _check_quantities(entries: tuple[Entry, ...], prior: Prior) -> None:
+def _check_quantities(entries: tuple[Entry | AnyTarget, ...], prior: Prior) -> None:
     """A parameter of another of our priors may stay, so that the prior can be switched."""
     for entry in entries:
-        if isinstance(entry, Constraint) and not (entry.quantity in QUANTITIES or entry.checksum):
-            if (own := prior.origin.parameter_names) is None or not entry.enabled:
+        if isinstance(entry, QuantityTarget) and entry.quantity in QUANTITIES:
+            QUANTITIES[entry.quantity].check(entry.at)
+        elif isinstance(entry, Constraint | QuantityTarget) and entry.quantity not in QUANTITIES:
+            unchecked = isinstance(entry, Constraint) and (entry.checksum or not entry.enabled)
+            if (own := prior.origin.parameter_names) is None or unchecked:
                 continue
             ours = (name for each in PRIORS.values() for name in each.origin.parameter_names or ())
             if entry.quantity not in {*own, *ours}:

@@ -1,4 +1,4 @@
-"""The entries of a campaign: catalogue sources, the user's own stars, and planned targets."""
+"""The entries of a campaign: catalogue sources, and the user's own stars."""
 
 import hashlib
 import re
@@ -164,34 +164,6 @@ class Star(Own):
         if self.radius_km is None or self.sigma_radius_km is None:
             return PulsarMass(*mass)
         return GaussianStar(*mass, self.radius_km, self.sigma_radius_km, self.correlation)
-
-
-class Target(TomlTable):
-    """A planned measurement, whose radius is not known yet. It does not enter a posterior.
-
-    With `exposure_ks`, `sigma_radius_km` is the statistical error after `reference_exposure_ks`.
-    """
-
-    name: Name = "target"
-    source: SourceName | None = None
-    mass_msun: Mass
-    sigma_mass_msun: SigmaMass
-    sigma_radius_km: SigmaRadius
-    exposure_ks: Annotated[Number, between(0.001, 1e7)] | None = None
-    reference_exposure_ks: Annotated[Number, between(0.001, 1e7)] | None = None
-    floor_radius_km: Annotated[Number, between(0, 20)] | None = None
-
-    @model_validator(mode="after")
-    def _exposure_with_its_reference(self) -> Self:
-        if (self.exposure_ks is None) != (self.reference_exposure_ks is None):
-            raise InputError("expected exposure_ks and reference_exposure_ks together")
-        return self
-
-    @property
-    def planned_sigma_radius_km(self) -> float:
-        """Falls as the inverse root of the exposure; the systematic floor adds in quadrature."""
-        time = (self.exposure_ks or 1) / (self.reference_exposure_ks or 1)
-        return (self.sigma_radius_km**2 / time + (self.floor_radius_km or 0) ** 2) ** 0.5
 
 
 def datum_name(source: str, analysis: str | None) -> str:

@@ -22,6 +22,7 @@ for command in (
     eos.prior,
     planning.search,
     planning.gain,
+    planning.targets,
     planning.plan,
     planning.forecast,
     compare.influence,

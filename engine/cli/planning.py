@@ -43,6 +43,10 @@ def search(
     discoveries: Annotated[
         bool, typer.Option("--discoveries", help="Let unlikely stars and outcomes win too.")
     ] = False,
+    paper: Annotated[
+        int | None,
+        typer.Option(min=1, max=2, help="Repeat Table 1 or 2 of the cINN paper, on its own terms."),
+    ] = None,
     seed: Seed = 0,
     out: Out = None,
     as_json: JsonFlag = False,
@@ -50,10 +54,14 @@ def search(
     """The measured stars that would narrow the pressure band most."""
     from engine.planning.precision import Errors
     from engine.planning.search.rounds import search as run
+    from engine.planning.search.scanner import PAPER_ERRORS
 
     chosen, errors = load(campaign), Errors(sigma_mass, sigma_radius)
     with progress_bar("Searching") as progress:
-        found = run(chosen, errors, rounds, method, seed, progress, None, max_mass, discoveries)
+        if paper:
+            found = engine.paper_search(list(PAPER_ERRORS)[paper - 1], progress)
+        else:
+            found = run(chosen, errors, rounds, method, seed, progress, None, max_mass, discoveries)
     if _deliver(found, found.campaign, out, as_json):
         _show(found.table())
         for note in found.remarks:
@@ -92,7 +100,7 @@ def gain(
 def plan(
     load: Loader,
     campaign: CampaignFile = None,
-    stars: int = 6,
+    stars: Annotated[int | None, typer.Option(help="How many; by default six.")] = None,
     objective: ObjectiveName = "band",
     eps_range: EpsRange = _EPS_MEV_FM3,
     sigma_mass: SigmaMass = 0.03,
@@ -114,15 +122,13 @@ def plan(
 ) -> None:
     """The best stars to observe together."""
     from engine.planning.comparisons import try_plan
-    from engine.planning.next_star import Pulsar
     from engine.planning.plan import best_plan
     from engine.planning.precision import Errors
 
     chosen, aim = load(campaign), _objective(objective, eps_range)
     errors = Errors(sigma_mass, sigma_radius)
-    pulsars = Pulsar.from_targets(chosen) if from_targets else None
     with progress_bar("Planning") as progress:
-        best = best_plan(chosen, stars, errors, aim, pulsars, seed, progress, None, mass_range)
+        best = best_plan(chosen, stars, errors, aim, from_targets, seed, progress, None, mass_range)
         found = try_plan(best, 200, seed + 1, scheduler, progress) if rivals else best
     if save:
         best.as_campaign().save(save)
@@ -152,7 +158,12 @@ def forecast(
     objective: Annotated[
         list[str] | None, typer.Option(help="Also the width of this quantity. Repeat it.")
     ] = None,
-    versus: Annotated[Path | None, typer.Option(help="A campaign to compare with.")] = None,
+    versus: Annotated[
+        list[Path] | None, typer.Option(help="A campaign to compare with. Repeat it.")
+    ] = None,
+    detect: Annotated[
+        bool, typer.Option("--detect", help="How often it detects a phase transition, or twins.")
+    ] = False,
     exposures: Annotated[
         bool, typer.Option("--exposures", help="The gain from 1/4 to 4 times the exposure.")
     ] = False,
@@ -163,11 +174,15 @@ def forecast(
 ) -> None:
     """What the campaign's planned targets would teach."""
     from engine.planning.comparisons import Comparison, ExposureCurve, compare, exposure_curve
+    from engine.planning.detection import Detection
     from engine.planning.precision import at_precision
+    from engine.planning.proposal import proposal_text
 
-    if versus and exposures:
-        raise InputError("--versus and --exposures: expected one of them at a time")
-    campaigns = {str(path): load(path) for path in (campaign, versus) if path}
+    if bool(versus) + exposures + detect > 1 or (detect and truth):
+        raise InputError(
+            "expected one of --versus, --exposures and --detect; the last takes no --truth"
+        )
+    campaigns = {str(path): load(path) for path in (campaign, *(versus or ()))}
     if precision is not None:
         campaigns = {label: at_precision(each, precision) for label, each in campaigns.items()}
     options: dict[str, Any] = {"truths": truths, "seed": seed, "scheduler": scheduler}
@@ -176,16 +191,18 @@ def forecast(
         "exclude": [engine.solve(each) for each in exclude or ()],
     }
     options["objectives"] = [_objective(each, _EPS_MEV_FM3) for each in objective or ()]
-    found: Comparison | ExposureCurve
+    found: Comparison | ExposureCurve | Detection
     with progress_bar("Simulating") as progress:
-        if exposures:
+        if detect:
+            found = engine.detection(campaigns[str(campaign)], progress, **options)
+        elif exposures:
             found = exposure_curve(campaigns[str(campaign)], progress=progress, **options)
         else:
             found = compare(campaigns, progress, **options)
-    if isinstance(found, ExposureCurve):
+    if not isinstance(found, Comparison):
         if _deliver(found, campaigns[str(campaign)], out, as_json):
             _show(found.table())
-            for note in found.forecasts[-1].notes:
+            for note in found.notes:
                 typer.echo(note)
         return
     shown = found if versus else found.forecasts[str(campaign)]
@@ -194,8 +211,41 @@ def forecast(
         for label, each in found.forecasts.items():
             error = f"a coverage has a sampling error of {each.coverage_error:.3f}"
             typer.echo(f"{label}: {each.truths} simulations, so {error}.")
-            for note in (*map(str, each.exclusions), *each.notes):
-                typer.echo(note)
+            typer.echo(proposal_text(each))
+
+
+@friendly
+@with_campaign
+def targets(
+    load: Loader,
+    campaign: CampaignFile = None,
+    budget: Annotated[
+        float | None, typer.Option(metavar="KS", help="Split this much time among them.")
+    ] = None,
+    objective: ObjectiveName = "band",
+    eps_range: EpsRange = _EPS_MEV_FM3,
+    save: Annotated[Path | None, typer.Option(help="Write the split as a campaign file.")] = None,
+    seed: Seed = 0,
+    out: Out = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Rank the campaign's targets, or else twelve real pulsars, each at its own precision."""
+    if save and budget is None:
+        raise InputError("--save writes a split of observing time: expected --budget too")
+    chosen, aim = load(campaign), _objective(objective, eps_range)
+    found: Planned
+    with progress_bar("Simulating") as progress:
+        if budget is None:
+            found = engine.rank_targets(chosen, aim, seed, progress)
+        else:
+            found = engine.split_time(chosen, budget, aim, seed, progress)
+            if save:
+                found.as_campaign().save(save)
+    if _deliver(found, chosen, out, as_json):
+        for table in found.tables().values():
+            _show(table)
+        for note in getattr(found, "notes", ()):
+            typer.echo(note)
 
 
 def _objective(text: str, eps_mev_fm3: tuple[float, float]) -> "Objective":

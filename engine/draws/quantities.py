@@ -13,6 +13,7 @@ from engine.core.units import N0_FM3, Floats
 from engine.draws.draws import Draws
 from engine.draws.grids import GRID_EPS_MEV_FM3, GRID_MASS_MSUN, GRID_N_FM3
 from engine.draws.quantity import QUANTITIES, Quantity, register
+from engine.stars.tides import inertia_from_tides_1e45_g_cm2
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -148,6 +149,13 @@ def RADIUS(draws: Draws, mass_msun: float) -> Floats:
 def TIDES(draws: Draws, mass_msun: float) -> Floats:
     """How easily tides deform a star."""
     return np.exp(_of_star(draws, "log_lambda", "log_lambda_at_mass", mass_msun))
+
+
+@_ours("inertia_1e45_g_cm2", "Moment of inertia I", "10⁴⁵ g cm²", argument=MASS)
+def _inertia(draws: Draws, mass_msun: float) -> Floats:
+    """A slowly rotating star's moment of inertia, from its tides by the I–Love relation."""
+    log_lambda = _of_star(draws, "log_lambda", "log_lambda_at_mass", mass_msun)
+    return inertia_from_tides_1e45_g_cm2(mass_msun, log_lambda)
 
 
 @_ours("central_n_fm3", "Central density", "fm⁻³", argument=MASS)

@@ -20,7 +20,7 @@ from engine.core.threads import kernel
 from engine.core.units import Floats, Ints
 from engine.draws.draws import Draws
 from engine.files.table import listed
-from engine.observations.likelihood import Chances, Observation
+from engine.observations.likelihood import FLAT, Chances, Observation
 
 FLAG_SIGMAS, REFUSE_SIGMAS, MOST_SIGMAS = 3.0, 5.0, 8.0
 _FLAG_CHANCE = math.erfc(FLAG_SIGMAS / math.sqrt(2))
@@ -28,6 +28,7 @@ _SHARED_DRAWS, _DRAWS, _CLOSER_LOOK = 3000, 500, 20
 _LEAST_LOG = -1e4
 _GOLDEN = (math.sqrt(5) - 1) / 2
 _RESOLVED_ESS = 50
+_SUSPECT_CHI2 = 4.0
 
 
 @dataclass(frozen=True)
@@ -191,7 +192,8 @@ def _judge(
     kept = np.flatnonzero(stays > (rows + 1) * _GOLDEN % 1)
     fitted, rest = weights = weights[:, kept] / stays[kept]
     weights /= weights.sum(axis=1, keepdims=True)
-    chances = observation.likelihood.chances(draws.take(rows[kept]))
+    likelihood, some = observation.likelihood, draws.take(rows[kept])
+    chances = likelihood.chances(some)
     if chances is None:  # all that is known is how far the posterior's draws fall short of the best
         chances, rest = Chances(erfc(np.sqrt(np.maximum(best - log_l[kept], 0)))), fitted
     allows, above = chances
@@ -200,6 +202,11 @@ def _judge(
     else:
         share = (above / allows.clip(1e-300)).clip(1e-16, 1 - 1e-16)
         pulls = np.where(allows > 0, ndtri(share), 0)
+        if fitted @ pulls**2 > _SUSPECT_CHI2:
+            # A few masses can miss a short twin branch. The likelihood itself does not.
+            shortfall = likelihood.ideal_log_likelihood - FLAT.log_likelihood(likelihood, some)
+            most = np.sqrt(2 * shortfall.clip(0.5))
+            pulls = pulls.clip(-most, most)
         pull, chi2 = float(fitted @ pulls), float(fitted @ pulls**2)
     return Judged(_tail(chances, rest), pull, chi2, rest_ess, log_rest)
 

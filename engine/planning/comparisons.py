@@ -42,7 +42,16 @@ class Comparison(Displayed):
         )
 
     def tables(self) -> dict[str, DataTable]:
-        return {"comparison": self.table()}
+        inputs = DataTable.of_records(
+            {
+                "campaign": label,
+                "settings": each.campaign.settings_text,
+                "observations": "; ".join(each.campaign.provenance["observations"]),
+                "targets": "; ".join(f"{x.name}: {x.statement}" for x in each.campaign.target),
+            }
+            for label, each in self.forecasts.items()
+        )
+        return {"comparison": self.table(), "campaigns": inputs}
 
     def to_dict(self) -> dict[str, Any]:
         return {"campaigns": {label: each.to_dict() for label, each in self.forecasts.items()}}
@@ -79,6 +88,10 @@ class ExposureCurve(Displayed):
 
     def headline(self) -> str:
         return f"forecasts from {self.exposure_ks[0]:,g} to {self.exposure_ks[-1]:,g} ks"
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return self.forecasts[-1].notes
 
     def table(self) -> DataTable:
         """Each width's 16, 50 and 84% points, and the median's gain over today."""
@@ -209,6 +222,10 @@ def _rival(name: str, forecasts: list[Forecast], objective: Objective) -> Rival:
         today = 100 * (1 - width / forecasts[0].now[column])
     # Simulations of one set of masses are not independent tries of random masses.
     tries = gains[0] if len(gains) == 1 else np.array([each.mean() for each in gains])
-    masses = tuple(t.mass_msun for t in forecasts[0].campaign.target) if len(gains) == 1 else ()
+    masses = (
+        tuple(t.mass.mass_msun for t in forecasts[0].campaign.target if t.mass)
+        if len(gains) == 1
+        else ()
+    )
     error = float(tries.std()) / math.sqrt(max(len(tries) - 1, 1))
     return Rival(name, masses, width, float(tries.mean()), error, today)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from engine.campaign import Campaign
+from engine.campaign.targets import Target
 from engine.core.errors import InputError, one_of
 
 TYPICAL_RADIUS_KM = 12.0
@@ -24,21 +25,26 @@ class Precision:
 
 
 PRESETS = {
-    "nicer": Precision.percent("NICER-like, 5% (assumed)", 5),
-    "next-generation": Precision.percent("Next-generation X-ray, 2% (assumed)", 2),
-    "100m": Precision("100 m radii (assumed)", 0.1),
+    "nicer": Precision.percent("NICER-like, 5% (illustrative)", 5),
+    "next-generation": Precision.percent("Next-generation X-ray, 2% (illustrative)", 2),
+    "100m": Precision("100 m radii (illustrative)", 0.1),
 }
 
 
 def at_precision(campaign: Campaign, precision: Precision | str) -> Campaign:
-    """A copy whose targets all have this radius error, or that of a key of `PRESETS`."""
+    """A copy whose stars all have this radius error, or that of a key of `PRESETS`."""
     if isinstance(precision, str):
         if precision not in PRESETS:
             raise InputError(f"precision {precision!r}: {one_of(precision, PRESETS)}")
         precision = PRESETS[precision]
     kept = {"name", "source", "mass_msun", "sigma_mass_msun"}
     error = {"sigma_radius_km": precision.sigma_radius_km}
-    return campaign.replace(target=[t.model_dump(include=kept) | error for t in campaign.target])
+    return campaign.replace(
+        target=[
+            t.model_dump(include=kept) | error if isinstance(t, Target) and t.sigma_radius_km else t
+            for t in campaign.target
+        ]
+    )
 
 
 def with_exposure_times(campaign: Campaign, factor: float) -> Campaign:

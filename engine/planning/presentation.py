@@ -3,14 +3,31 @@
 import numpy as np
 
 from engine.core.tables import Cell, DataTable, cell_text
+from engine.draws.quantities import ENERGY, PRESSURE
+from engine.draws.weighted import Band
 from engine.planning.comparisons import Comparison, ExposureCurve, PlanTrial
+from engine.planning.detection import Detection
 from engine.planning.forecast.results import Forecast
 from engine.planning.gain.expected import GainMap
 from engine.planning.plan import Plan
+from engine.planning.proposal import proposal_charts, proposal_text
 from engine.planning.search.results import Search
-from engine.report.charts import Chart, Series, Study, TextTable
+from engine.planning.shortlist import Shortlist, Split
+from engine.priors.families import FAMILIES
+from engine.report.charts import Chart, Role, Series, Study, TextTable
 
-Planned = Search | GainMap | Plan | PlanTrial | Forecast | Comparison | ExposureCurve
+Planned = (
+    Search
+    | GainMap
+    | Plan
+    | PlanTrial
+    | Forecast
+    | Comparison
+    | ExposureCurve
+    | Shortlist
+    | Split
+    | Detection
+)
 _WIDTHS = {
     "band_width_dex": "Band width (dex)",
     "r14_width_km": "90% width of R1.4 (km)",
@@ -24,6 +41,9 @@ _LABELS = _WIDTHS | {
     "sigma_radius_km": "σ radius (km)",
     "shrinkage_percent": "Total shrinkage (%)",
     "outcome_level": "Share of outcomes that are likelier",
+    "detected": "Detected if true",
+    "false": "Claimed if false",
+    **{f"{name}_gain_{unit}": f"Under {name}" for name in FAMILIES for unit in ("percent", "bits")},
     "ess": "Effective draws",
     "exists": "Chance it exists",
     "now": "Today",
@@ -57,7 +77,7 @@ def text_table(table: DataTable) -> TextTable:
 def present(result: Planned) -> Study:
     match result:
         case Search():
-            return _study(result.table(), *result.remarks)
+            return _study(result.table(), *result.remarks, charts=(tightening_chart(result),))
         case GainMap():
             return _gain(result)
         case Plan():
@@ -70,7 +90,21 @@ def present(result: Planned) -> Study:
             )
             return study.model_copy(update={"tables": [*study.tables, rivals]})
         case Forecast():
-            return _forecasts(Comparison({"This campaign": result}))
+            study = _forecasts(Comparison({"This campaign": result}))
+            charts = [*proposal_charts(result), *study.charts]
+            return study.model_copy(update={"caption": proposal_text(result), "charts": charts})
+        case Detection():
+            return _study(result.table(), *result.notes)
+        case Shortlist():
+            caption = "Each target's expected gain by itself, beyond what its mass alone tells."
+            return _tabled(result.tables(), caption, *result.notes)
+        case Split():
+            caption = (
+                "It is the best of three plans. In the first, each twelfth of the time goes to "
+                "the target "
+                "that then raises the gain most."
+            )
+            return _tabled(result.tables(), f"{result.headline()}.", caption)
         case Comparison():
             return _forecasts(result)
     return _exposure(result)
@@ -79,6 +113,41 @@ def present(result: Planned) -> Study:
 def _study(table: DataTable, *caption: str, charts: tuple[Chart, ...] = ()) -> Study:
     return Study(
         key="", title="", caption=" ".join(caption), charts=list(charts), tables=[text_table(table)]
+    )
+
+
+def _tabled(tables: dict[str, DataTable], *caption: str) -> Study:
+    return Study(
+        key="", title="", caption=" ".join(caption), tables=[*map(text_table, tables.values())]
+    )
+
+
+def tightening_chart(found: Search) -> Chart:
+    last = found.rounds[-1].pick
+    bands: list[tuple[str, Role, Band]] = [
+        ("Before", "reference", found.baseline_band),
+        (f"After {len(found.rounds)} picks", "exact", last.band),
+    ]
+    shown = (last.band.x > 250) & (last.band.x < 1300)
+    series = [
+        Series(
+            label=name,
+            role=role,
+            x=b.x[shown],
+            y=b.median[shown],
+            low=b.low[shown],
+            high=b.high[shown],
+        )
+        for name, role, b in bands
+    ]
+    title = "The 80% band"
+    return Chart(
+        title=title,
+        x_label=ENERGY.label,
+        y_label=PRESSURE.label,
+        log_x=True,
+        log_y=True,
+        series=series,
     )
 
 
@@ -159,4 +228,4 @@ def _exposure(curve: ExposureCurve) -> Study:
     if "exclusion_chance" in table.header:
         columns["exclusion_chance"] = [record["exclusion_chance"] for record in table.records()]
     shown = DataTable.of(exposure_ks=curve.exposure_ks, **columns)
-    return _study(shown, caption, *curve.forecasts[-1].notes, charts=(chart,))
+    return _study(shown, caption, *curve.notes, charts=(chart,))

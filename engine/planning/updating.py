@@ -1,13 +1,18 @@
 """The weights that simulated measurements give a posterior."""
 
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
 import numpy as np
 
 from engine.core.tasks import Cancel, stop_if
 from engine.core.threads import blocks, kernel, thread_map
 from engine.core.units import Floats, Ints
 from engine.inference.posterior import Posterior
-from engine.observations.kinds import GaussianStar, StarDensity
+from engine.planning.observing import AnyMeasured
 from engine.simulation.measuring import Measured
+from engine.simulation.numbers import MeasuredNumber
 
 _REACH_SIGMAS = 5.5
 _NODE_SIGMAS = 0.7
@@ -16,13 +21,16 @@ _BLOCK = 8192
 
 
 def log_likelihoods(
-    sample: Posterior, measured: list[Measured], cancel: Cancel = None, into: Floats | None = None
+    sample: Posterior,
+    measured: Sequence[AnyMeasured],
+    cancel: Cancel = None,
+    into: Floats | None = None,
 ) -> Floats:
     """(truth, draw): ln of the factor by which the measurements multiply the sample's weights.
 
     They are added to `into`, if it is given.
     """
-    shape = (len(measured[0].radius_km), len(sample.rows))
+    shape = (len(measured[0].value), len(sample.rows))
     out = np.zeros(shape, np.float32) if into is None else into
 
     def work(part: slice) -> None:
@@ -34,35 +42,42 @@ def log_likelihoods(
     return out
 
 
-def add_log_likelihoods(sample: Posterior, measured: Measured, part: slice, out: Floats) -> None:
+def add_log_likelihoods(sample: Posterior, measured: AnyMeasured, part: slice, out: Floats) -> None:
     """For the draws `part`, in the caller's thread.
 
-    At a fixed mass ln L is almost a parabola in the measured radius, so with many truths it is
-    computed at a few radii and interpolated.
+    At a fixed mass ln L is almost a parabola in the measured value, so with many truths it is
+    computed at a few values and interpolated.
     """
+    exact, step = _evaluator(sample, measured, part), _NODE_SIGMAS * measured.sigma
+    nearest = np.rint(measured.value / step)
+    nodes = np.unique(nearest[:, None] + [-1, 0, 1])
+    if len(nodes) >= len(out) or (isinstance(measured, Measured) and np.ptp(measured.mass_msun)):
+        for truth in range(len(out)):
+            out[truth] += exact(measured.likelihood(truth))
+        return
+    if isinstance(measured, Measured):
+        at_nodes: AnyMeasured = replace(measured, radius_km=nodes * step)
+    else:
+        at_nodes = replace(measured, value=nodes * step)
+    table = np.array([exact(at_nodes.likelihood(k)) for k in range(len(nodes))])
+    offset = (measured.value / step - nearest).astype(np.float32)
+    _add_parabolas(out, table, np.searchsorted(nodes, nearest), offset)
+
+
+def _evaluator(sample: Posterior, measured: AnyMeasured, part: slice) -> Callable[[Any], Floats]:
+    """What one outcome adds to ln L of those draws."""
+    draws, masses = sample.draws.take(part), sample.campaign.masses
+    if isinstance(measured, MeasuredNumber):
+        predicted = np.ascontiguousarray(measured.predict(draws).T, np.float32)
+        return lambda likelihood: likelihood.of(predicted)
     reach_msun = _REACH_SIGMAS * measured.sigma_mass_msun
     limits = measured.mass_msun.min() - reach_msun, measured.mass_msun.max() + reach_msun
     lines = sample.ensemble.curves.lines.take(sample.rows[part], *limits)
-    draws, masses = sample.draws.take(part), sample.campaign.masses
-    mass = (float(measured.mass_msun[0]), measured.sigma_mass_msun)
     # A known star has brought the mass prior's factor with it already.
     shift = masses.log_density(draws)
     if known := measured.known:
         shift = -np.maximum(known.log_likelihood(draws, masses.floor_msun), -1e3)
-
-    def exact(star: StarDensity) -> Floats:
-        return np.maximum(star.along(lines, masses.floor_msun), _IMPOSSIBLE) + shift
-
-    step_km = _NODE_SIGMAS * measured.sigma_radius_km
-    nearest = np.rint(measured.radius_km / step_km)
-    nodes = np.unique(nearest[:, None] + [-1, 0, 1])
-    if len(nodes) >= len(out) or np.ptp(measured.mass_msun) > 0 or measured.present:
-        for truth in range(len(out)):
-            out[truth] += exact(measured.star(truth))
-        return
-    stars = (GaussianStar(*mass, node * step_km, measured.sigma_radius_km) for node in nodes)
-    offset = (measured.radius_km / step_km - nearest).astype(np.float32)
-    _add_parabolas(out, np.array(list(map(exact, stars))), np.searchsorted(nodes, nearest), offset)
+    return lambda star: np.maximum(star.along(lines, masses.floor_msun), _IMPOSSIBLE) + shift
 
 
 @kernel

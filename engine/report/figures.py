@@ -204,14 +204,18 @@ def chart_figure(charts: Sequence[Chart]) -> Figure:
             axes.set_xticks(range(0, len(chart.columns), every), chart.columns[::every])
             axes.set_yticks(range(len(chart.rows)), chart.rows)
         for series, colour in zip(chart.series, series_colours(chart.series), strict=True):
+            if series.low:
+                edges = np.array([series.x, series.low, series.high], float)
+                axes.fill_between(*edges, color=colour, alpha=0.2, linewidth=0)
             style = {"dashed": "--", "points": "o"}.get(series.style, "-")
             axes.plot(
                 *np.array([series.x, series.y], float), style, color=colour, label=series.label
             )
-        for text in (
-            axes.legend(frameon=False).get_texts() if any(s.label for s in chart.series) else ()
-        ):
-            text.set_parse_math(False)
+        lines = {str(x.get_label()): x for x in axes.get_legend_handles_labels()[0]}
+        if lines:
+            legend = axes.legend(lines.values(), lines, frameon=False, fontsize="small")
+            for text in legend.get_texts():
+                text.set_parse_math(False)
     return figure
 
 

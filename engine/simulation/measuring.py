@@ -1,5 +1,6 @@
 """Mock measurements of single stars: a true mass, the radius of that star, and noise."""
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -82,10 +83,28 @@ class Measured:
         mass = PulsarMass(float(self.mass_msun[0]), self.sigma_mass_msun)
         return mass if self.mass_known else self.present
 
+    @property
+    def value(self) -> Floats:
+        return self.radius_km
+
+    @property
+    def sigma(self) -> float:
+        return self.sigma_radius_km
+
+    def typical(self, widening: float) -> "Measured":
+        """The mean outcome, with errors wide enough to take in the others."""
+        return replace(
+            self,
+            mass_msun=self.mass_msun.mean(keepdims=True),
+            sigma_mass_msun=math.hypot(self.sigma_mass_msun, 2 * self.mass_msun.std()),
+            radius_km=self.radius_km.mean(keepdims=True),
+            sigma_radius_km=widening * self.sigma_radius_km,
+        )
+
     def take(self, truths: Ints | slice) -> "Measured":
         return replace(self, mass_msun=self.mass_msun[truths], radius_km=self.radius_km[truths])
 
-    def star(self, truth: int) -> StarDensity:
+    def likelihood(self, truth: int) -> StarDensity:
         """All that is then known of the star."""
         mass = (float(self.mass_msun[truth]), self.sigma_mass_msun)
         new = GaussianStar(*mass, float(self.radius_km[truth]), self.sigma_radius_km)

@@ -36,3 +36,9 @@ def _deformability(mass_msun: Floats, radius_km: Floats, surface_y: Floats) -> F
 def radius_from_tides_km(mass_msun: Floats, log_lambda: Floats) -> Floats:
     """The EoS-insensitive compactness of Yagi & Yunes 2017 (Phys. Rep. 681, 1), good to 7%."""
     return mass_msun * MSUN_IN_KM / (0.360 - 0.0355 * log_lambda + 0.000705 * log_lambda**2)
+
+
+def inertia_from_tides_1e45_g_cm2(mass_msun: float, log_lambda: Floats) -> Floats:
+    """The I-Love relation of the same paper, good to 1%. A km^3 is 1.34659e43 g cm^2."""
+    log_ratio = np.polyval([8.345e-6, -6.953e-4, 0.02238, 0.05951, 1.496], log_lambda)
+    return 0.0134659 * (mass_msun * MSUN_IN_KM) ** 3 * np.exp(log_ratio)

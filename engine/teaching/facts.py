@@ -8,6 +8,7 @@ import numpy as np
 
 from engine.campaign import Campaign
 from engine.campaign.entries import Number, TomlTable, between
+from engine.campaign.targets import Target
 from engine.core.errors import InputError
 from engine.core.remembering import remembered
 from engine.core.units import N0_FM3
@@ -111,9 +112,9 @@ def _coverage(scene: Scene) -> float:
 
 @remembered(16)
 def _gain(scene: Scene) -> float:
-    if not scene.campaign.target:
+    target = next((x for x in scene.campaign.target if isinstance(x, Target)), None)
+    if target is None:
         raise InputError("the expected gain needs a [[target]] in the step's campaign")
-    target = scene.campaign.target[0]
     found = expected_gain(
         scene.campaign,
         sigma_mass_msun=target.sigma_mass_msun,

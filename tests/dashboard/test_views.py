@@ -169,3 +169,18 @@ def test_a_star_renamed_like_a_source_replaces_it_until_it_is_another_star(tab):
     expect(tab.summary).to_contain_text("PSR J0740 replaces the catalogue's J0740")
     tab.choose("Analysis of", "")
     expect(tab.summary).to_contain_text("PSR J0740 counts beside J0740")
+
+
+def test_a_science_case_is_made_with_the_page_alone(tab):
+    tab.button("Plan").click()
+    tab.button("Real targets").click()
+    expect(tab.page.get_by_role("columnheader", name="Under hybrid")).to_be_visible(timeout=90_000)
+    tab.button("Split the time").click()
+    expect(tab.page.get_by_role("cell", name="equal shares")).to_be_visible(timeout=90_000)
+    tab.button("Forecast this split").click()
+    tab.button("Add mergers").click()
+    tab.type("Number", 2)
+    expect(tab.page.get_by_text("2 mergers within 400 Mpc")).to_be_visible()
+    tab.type("Simulations", 20)
+    tab.button("Run the forecast").click()
+    expect(tab.page.get_by_text("We simulated the measurement of")).to_be_visible(timeout=90_000)

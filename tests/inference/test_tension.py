@@ -111,3 +111,10 @@ def test_influence_repeats_each_analysis():
     }.items():
         np.testing.assert_allclose(rows[key], engine.infer(campaign).intervals()["r14_km"])
     assert len(json.loads(json.dumps(found.to_dict(), allow_nan=False))["variants"]) == len(rows)
+
+
+def test_a_star_on_a_short_twin_branch_does_not_spoil_the_joint_fit():
+    sigmas = {"sigma_mass_msun": 0.15, "sigma_radius_km": 0.1}
+    twins = [{"mass_msun": 1.5, "radius_km": km, **sigmas} for km in (12.4, 12.4, 10.9)]
+    found = engine.infer(Campaign(prior="hybrid", observation=twins)).tension
+    assert found.joint_sigma < 3

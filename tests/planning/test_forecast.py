@@ -62,7 +62,7 @@ def test_interpolated_likelihoods_match_direct_ones():
     measured = Measured("star", np.full(100, 2.1), 0.05, np.linspace(10.5, 13, 100), 0.15, False)
     fast = log_likelihoods(sample, [measured])
     for truth in (3, 41, 77):
-        slow = FLAT.log_likelihood(measured.star(truth), sample.draws)
+        slow = FLAT.log_likelihood(measured.likelihood(truth), sample.draws)
         weights = sample.weights * np.exp([fast[truth], slow], dtype=float)
         assert abs(weights[0] - weights[1]).sum() < 0.005 * weights[1].sum()
 

@@ -7,13 +7,14 @@ from dashboard.runtime.layout import column
 from dashboard.state.session import Session
 from dashboard.views.base import View
 from dashboard.views.plan.forecast import ForecastTool
-from dashboard.views.plan.gain import GainTool, PlanTool
+from dashboard.views.plan.gain import GainTool, PlanTool, RealTargetsTool
 from dashboard.views.plan.search import SearchTool
 from dashboard.views.plan.tool import Tool
 
 _TOOLS = {
     "Target search": SearchTool,
     "Expected gain": GainTool,
+    "Real targets": RealTargetsTool,
     "Best plan": PlanTool,
     "Forecast": ForecastTool,
 }
@@ -21,7 +22,8 @@ _HELP = (
     "Target search finds the measured values that would narrow the band most; add one of its "
     "picks, or click a cell. Nobody can choose a result, so Expected gain averages over the "
     "possible ones: it "
-    "is the recommendation. Best plan picks several stars, and Forecast simulates a campaign."
+    "is the recommendation. Real targets ranks known pulsars and splits observing time among "
+    "them. Best plan picks several stars, and Forecast simulates a campaign."
 )
 
 

@@ -1,45 +1,127 @@
-"""The expected gain of one star, and the best plan of several."""
+"""The tools that have an objective: real targets, the expected gain, and the best plan."""
 
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
-from dashboard.controls.forms import Field, Form
+from dashboard.controls.forms import Field
 from dashboard.runtime.work import Job
 from dashboard.state.session import Session
 from dashboard.views.plan.tool import Tool
 from engine.campaign import Campaign
+from engine.draws.quantities import USUAL_AT
+from engine.draws.quantity import QUANTITIES, described
 from engine.planning.comparisons import PlanTrial, try_plan
 from engine.planning.gain.expected import DEFAULT_SIGMA_MASS_MSUN, KNOWN_MASSES_MSUN, expected_gain
-from engine.planning.next_star import Pulsar
 from engine.planning.objectives import OBJECTIVES, PAPER_EPS_MEV_FM3, Objective
 from engine.planning.plan import PLAN_ERRORS, Plan, best_plan
 from engine.planning.precision import Errors
+from engine.planning.shortlist import Split, rank_targets, real_targets, split_time
 
-_OBJECTIVES = [*OBJECTIVES, "r20_km", "lambda14", "p_2n0_mev_fm3"]
 _OBJECTIVE = {
     "objective": Field(
-        "Objective", "band", {Objective(key).label: key for key in _OBJECTIVES}, wide=True
+        "Objective",
+        "band",
+        {label: key for key, label in OBJECTIVES.items()}
+        | {
+            f"90% width of {each.label}"
+            + (f", at {each.argument.key}" if each.argument else ""): key
+            for key, each in QUANTITIES.items()
+            if key not in ("r14_km", "mmax_msun")
+        },
+        wide=True,
     ),
+    "at": Field("That mass or density", 1.4),
     "low": Field("Band from ε (MeV fm⁻³)", PAPER_EPS_MEV_FM3[0]),
     "high": Field("to ε (MeV fm⁻³)", PAPER_EPS_MEV_FM3[1]),
-    "sigma_mass": Field("σ mass (M☉)", DEFAULT_SIGMA_MASS_MSUN, step=0.01),
 }
+_SIGMA_MASS = {"sigma_mass": Field("σ mass (M☉)", DEFAULT_SIGMA_MASS_MSUN, step=0.01)}
 
 
-def _objective(form: Form) -> Callable[[], Objective]:
-    """Made inside the job, where a bad value becomes a message."""
-    return partial(Objective, form["objective"], (form["low"], form["high"]))
+class _Aimed(Tool):
+    """A tool with an objective."""
+
+    def objective(self) -> Callable[[], Objective]:
+        """Made inside the job, where a bad value becomes a message."""
+        form = self.form
+        at = form["at"] if described(form["objective"]).argument else None
+        return partial(Objective, form["objective"], (form["low"], form["high"]), at)
+
+    def changed(self, key: str, value: Any) -> None:
+        if key == "objective" and (argument := described(value).argument):
+            self.form.set(at=USUAL_AT[argument.key])
+        super().changed(key, value)
+
+    def adopt(self, campaign: Campaign | None) -> None:
+        if campaign is None:
+            self.session.say("There is nothing to forecast yet. Build it first.")
+            return
+        self.session.planner = "Forecast"
+        self.session.change(target=campaign.target)
 
 
-class GainTool(Tool):
+class RealTargetsTool(_Aimed):
     def __init__(self, session: Session) -> None:
-        super().__init__(session, dict(_OBJECTIVE), {})
+        fields = _OBJECTIVE | {
+            "listed": Field(
+                "Choose from",
+                False,
+                {"real pulsars": False, "the forecast's targets": True},
+                wide=True,
+            ),
+            "budget_ks": Field("Time to split (ks)", 3000, step=500),
+        }
+        buttons = {
+            "Rank them": self._rank,
+            "Split the time": self._split,
+            "Forecast this split": lambda: self.adopt(
+                self.result.as_campaign() if isinstance(self.result, Split) else None
+            ),
+            "Edit the pulsars' numbers": self._copy,
+        }
+        super().__init__(session, fields, buttons)
+
+    def automatic(self) -> Callable[[], None]:
+        return self._split if isinstance(self.result, Split) else self._rank
+
+    def _from(self) -> Callable[[Campaign], Campaign]:
+        listed = self.form["listed"]
+        return lambda campaign: campaign if listed else campaign.replace(target=())
+
+    def _rank(self) -> None:
+        objective, chosen = self.objective(), self._from()
+        self.run(
+            lambda campaign, job: rank_targets(
+                chosen(campaign), objective(), 0, job.progress, job.cancel
+            ),
+            "Simulating each target",
+        )
+
+    def _split(self) -> None:
+        objective, chosen, budget_ks = self.objective(), self._from(), self.form["budget_ks"]
+        self.run(
+            lambda campaign, job: split_time(
+                chosen(campaign), budget_ks, objective(), 0, job.progress, job.cancel
+            ),
+            "Splitting the time",
+        )
+
+    def _copy(self) -> None:
+        own = self.session.settled.target
+        new = (x for x in real_targets() if x.name not in {target.name for target in own})
+        self.form.set(listed=True)
+        self.adopt(self.session.settled.replace(target=[*own, *new]))
+
+
+class GainTool(_Aimed):
+    def __init__(self, session: Session) -> None:
+        super().__init__(session, _OBJECTIVE | _SIGMA_MASS, {})
 
     def automatic(self) -> Callable[[], None]:
         return self._map
 
     def _map(self) -> None:
-        objective, sigma = _objective(self.form), self.form["sigma_mass"]
+        objective, sigma = self.objective(), self.form["sigma_mass"]
         self.run(
             lambda campaign, job: expected_gain(
                 campaign, objective(), sigma, progress=job.progress, cancel=job.cancel
@@ -48,20 +130,24 @@ class GainTool(Tool):
         )
 
 
-class PlanTool(Tool):
+class PlanTool(_Aimed):
     def __init__(self, session: Session) -> None:
-        fields = _OBJECTIVE | {
-            "sigma_radius": Field("σ radius (km)", PLAN_ERRORS.sigma_radius_km, step=0.05),
-            "stars": Field("Stars", 6, step=1),
-            "lightest": Field("Masses from (M☉)", KNOWN_MASSES_MSUN[0], step=0.1),
-            "heaviest": Field("to (M☉)", KNOWN_MASSES_MSUN[1], step=0.1),
-            "listed": Field(
-                "Choose from",
-                False,
-                {"that range of mass": False, "the forecast's targets": True},
-                wide=True,
-            ),
-        }
+        fields = (
+            _OBJECTIVE
+            | _SIGMA_MASS
+            | {
+                "sigma_radius": Field("σ radius (km)", PLAN_ERRORS.sigma_radius_km, step=0.05),
+                "stars": Field("Stars", 6, step=1),
+                "lightest": Field("Masses from (M☉)", KNOWN_MASSES_MSUN[0], step=0.1),
+                "heaviest": Field("to (M☉)", KNOWN_MASSES_MSUN[1], step=0.1),
+                "listed": Field(
+                    "Choose from",
+                    False,
+                    {"that range of mass": False, "the forecast's targets": True},
+                    wide=True,
+                ),
+            }
+        )
         buttons = {
             "Build the plan": partial(self._build, False),
             "Build it and try it against others": partial(self._build, True),
@@ -70,17 +156,16 @@ class PlanTool(Tool):
         super().__init__(session, fields, buttons)
 
     def _build(self, rivals: bool) -> None:
-        objective, values = _objective(self.form), {key: self.form[key] for key in self.form.fields}
+        objective, values = self.objective(), {key: self.form[key] for key in self.form.fields}
 
         def work(campaign: Campaign, job: Job) -> Plan | PlanTrial:
             errors = Errors(values["sigma_mass"], values["sigma_radius"])
-            pulsars = Pulsar.from_targets(campaign) if values["listed"] else None
             plan = best_plan(
                 campaign,
                 int(values["stars"]),
                 errors,
                 objective(),
-                pulsars,
+                values["listed"],
                 0,
                 job.progress,
                 job.cancel,
@@ -92,8 +177,4 @@ class PlanTool(Tool):
 
     def _adopt(self) -> None:
         plan = self.result.plan if isinstance(self.result, PlanTrial) else self.result
-        if not isinstance(plan, Plan):
-            self.session.say("Build a plan first.")
-            return
-        self.session.change(target=plan.targets)
-        self.session.planner = "Forecast"
+        self.adopt(plan.as_campaign() if isinstance(plan, Plan) else None)

@@ -20,6 +20,7 @@ from engine.campaign import Campaign
 from engine.observations.regions import level_rings
 from engine.planning.precision import Errors
 from engine.planning.presentation import Planned, present
+from engine.planning.search.paper import paper_search
 from engine.planning.search.results import LIKELY_LEVEL, Heatmap, Search
 from engine.planning.search.rounds import search
 from engine.planning.search.scanner import DEFAULT_ERRORS, MASSES_MSUN, PAPER_ERRORS, RADII_KM
@@ -58,7 +59,9 @@ class SearchTool(Tool):
             "rounds": Field("Rounds", 6, step=1),
             "discoveries": Field("Unlikely stars may win", False),
         }
-        super().__init__(session, fields, {"Search": self._search})
+        super().__init__(
+            session, fields, {"Search": self._search, "Repeat the paper's search": self._paper}
+        )
         self._map = Canvas(replace(VIEWS["radius"], x_range=_X, y_range=_Y), "heatmap")
         self._cells = _add_cells(self._map)
         self._discovery = BoxAnnotation(bottom=9, fill_color="white", fill_alpha=0.25, **_HATCH)
@@ -123,6 +126,11 @@ class SearchTool(Tool):
             )
 
         self.run(work, "Searching")
+
+    def _paper(self) -> None:
+        ellipse = next((k for k, x in PAPER_ERRORS.items() if x == self.form["preset"]), None)
+        chosen = ellipse or next(iter(PAPER_ERRORS))
+        self.run(lambda campaign, job: paper_search(chosen, job.progress, job.cancel), "Searching")
 
     def show(self, result: Planned) -> None:
         assert isinstance(result, Search)

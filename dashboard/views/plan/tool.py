@@ -62,7 +62,8 @@ class Tool:
                 import_module(
                     "dashboard.plots.charts"
                 )  # HoloViews is too slow to import on the loop
-            return work(campaign, job)
+            present(found := work(campaign, job))  # computes what its charts need, off the loop
+            return found
 
         self.runner.submit(prepare, done, label)
 
@@ -75,4 +76,4 @@ class Tool:
         from engine.planning.export import files  # Matplotlib is slow to import
 
         assert self.result is not None
-        return zipped(files(self.result, self._campaign))
+        return zipped(files(self.result, getattr(self.result, "campaign", self._campaign)))

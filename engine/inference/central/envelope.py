@@ -139,6 +139,12 @@ def envelope_of(central: CentralResult, level: float = 1.0) -> Envelope:
     return Envelope(central, bands[0], bands[1], sizes[0], sizes[1])
 
 
+def crossing_every_region(central: CentralResult) -> Bools:
+    """For each draw of the library, whether the envelope keeps it."""
+    draws = library(central.campaign.prior)
+    return np.logical_and.reduce([_cross_region(star, draws) for star in central.stars])
+
+
 def band_iou(one: Band, other: Band) -> float:
     """Intersection over union of two bands, in (log10 eps, log10 p)."""
     shared = _area_dex2(np.maximum(one.low, other.low), np.minimum(one.high, other.high))

@@ -121,12 +121,12 @@ def refine(
     cancel: Cancel = None,
     seed: int = 0,
     effort: Effort = STANDARD,
+    least_ess: float = MIN_ESS,
 ) -> Posterior:
     """Temper each family to the posterior, and add batches until there are enough effective draws.
 
     The scatter between the runs gives the effective size and the error of the evidence. Raises
-    `ConflictError` past 5 sigma of tension, and `TooFewDrawsError` short of 200
-    effective draws.
+    `ConflictError` past 5 sigma of tension, and `TooFewDrawsError` short of `least_ess`.
     """
     report, generator = watched(progress, cancel), np.random.default_rng(seed)
     models = models_of(campaign, cancel)
@@ -149,7 +149,7 @@ def refine(
         )
         shares, ess = _shares_and_size(families)
         spent += particles * moves / (effort.particles * effort.moves)
-    if ess < MIN_ESS:
+    if ess < least_ess:
         raise stuck(ess)
     progress_within(report, 0, 1)(1, 1)
     return found if done == 0.5 else _posterior(families, len(models), seed)

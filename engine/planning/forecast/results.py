@@ -1,17 +1,27 @@
 """The result of a forecast."""
 
 import math
+from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from engine.campaign import Campaign
+from engine.campaign.targets import Target
+from engine.core.errors import NoAnswerError
 from engine.core.statistics import FRACTIONS, named_quantiles
 from engine.core.tables import DataTable, Displayed, plain
 from engine.core.units import Bools, Floats
+from engine.draws.weighted import BAND_DRAWS, MIN_ESS
 from engine.files.table import listed
+from engine.inference.posterior import Posterior
+from engine.inference.smc.refinement import Effort, best_posterior
 from engine.planning.objectives import Objective
+from engine.planning.observing import AnyMeasured, as_observed, with_masses
+from engine.planning.starting import starting_posterior
+from engine.simulation.measuring import Measured
 
 # The data must favour the prior's EoS as a whole over the model by this factor. By Markov's
 # inequality, a true model is excluded in at most one case in as many.
@@ -71,7 +81,8 @@ class Forecast(Displayed):
     `widths` has a column for each of the `objectives`. `covered` has the same order, and says
     whether the 90% interval holds the truth; for the band, at what share of its densities.
     `information_bits` is the divergence of each posterior from the one without the new
-    measurements. The measured masses and radii are (simulation, target); for a deeper look,
+    measurements. `chances` are those of a transition and of twins, `chances_before` the same
+    given the masses alone. The measured masses and radii are (simulation, star); for a deeper look,
     those of the new data alone. `unmeasured` names the targets that are too heavy for the truth.
     """
 
@@ -89,9 +100,10 @@ class Forecast(Displayed):
     refined: Bools = field(repr=False)
     true_r14_km: Floats = field(repr=False)
     true_mmax_msun: Floats = field(repr=False)
-    measured_mass_msun: Floats = field(repr=False)
-    measured_radius_km: Floats = field(repr=False)
-    sigma_radius_km: tuple[float, ...]
+    measured: tuple[AnyMeasured, ...] = field(repr=False)
+    chances: Floats = field(repr=False)
+    chances_before: Floats = field(repr=False)
+    true_traits: Bools = field(repr=False)
     exclusions: tuple[Exclusion, ...]
     unmeasured: tuple[str, ...]
     seconds: float
@@ -105,6 +117,37 @@ class Forecast(Displayed):
         widths = zip(self.quantiles.items(), self.now, strict=True)
         changes = ", ".join(f"{key} {now:.3g} → {after[2]:.3g}" for (key, after), now in widths)
         return f"{len(self.campaign.target)} targets, {self.truths} simulations: {changes}"
+
+    @property
+    def measured_mass_msun(self) -> Floats:
+        return np.transpose([x.mass_msun for x in self.measured if isinstance(x, Measured)])
+
+    @property
+    def measured_radius_km(self) -> Floats:
+        return np.transpose([x.radius_km for x in self.measured if isinstance(x, Measured)])
+
+    @property
+    def sigma_radius_km(self) -> list[float]:
+        return [x.sigma_radius_km for x in self.measured if isinstance(x, Measured)]
+
+    @cached_property
+    def typical(self) -> int:
+        """The simulation whose widths are nearest to their medians, and its truth to the usual."""
+        rows = np.flatnonzero(self.answered)
+        values = np.nan_to_num(np.column_stack([self.widths, self.true_r14_km])[rows])
+        ranks = values.argsort(axis=0).argsort(axis=0) - (len(rows) - 1) / 2
+        return int(rows[np.square(ranks).sum(axis=1).argmin()])
+
+    @cached_property
+    def today_and_after(self) -> tuple[Posterior, Posterior | None]:
+        """The posterior now, and after the `typical` simulation if that has a band."""
+        outcome = [each.take(np.array([self.typical])) for each in self.measured]
+        today, after = starting_posterior(self.campaign), None
+        with suppress(NoAnswerError):
+            after = best_posterior(
+                as_observed(with_masses(self.campaign), outcome), effort=Effort(400, 64)
+            )
+        return today.thinned(BAND_DRAWS), after and after.thinned(BAND_DRAWS)
 
     @property
     def keys(self) -> list[str]:
@@ -140,7 +183,13 @@ class Forecast(Displayed):
         notes = []
         if lost := int((~self.answered).sum()):
             notes.append(
-                f"{lost} of {self.truths} simulations have no trustworthy answer and are left out."
+                f"{lost} of {self.truths} simulations cannot be fitted by the prior. The figures "
+                "are "
+                "for the others, and so may flatter the campaign."
+            )
+        if rough := int((self.ess < MIN_ESS).sum()):
+            notes.append(
+                f"{rough} simulations count although they have under {MIN_ESS} effective draws."
             )
         if self.unmeasured:
             notes.append(
@@ -181,12 +230,20 @@ class Forecast(Displayed):
         )
         measurements = DataTable.of(
             simulation=number[:, None],
-            target=[target.name for target in self.campaign.target],
-            mass_msun=self.measured_mass_msun,
-            radius_km=self.measured_radius_km,
+            target=[x.name for x in self.measured if isinstance(x, Measured)],
+            mass_msun=self.measured_mass_msun.reshape(self.truths, -1),
+            radius_km=self.measured_radius_km.reshape(self.truths, -1),
             sigma_radius_km=self.sigma_radius_km,
         )
-        return {"summary": self.table(), "simulations": simulations, "measurements": measurements}
+        found = {"summary": self.table(), "simulations": simulations, "measurements": measurements}
+        if others := [x for x in self.measured if not isinstance(x, Measured)]:
+            found["other_measurements"] = DataTable.of(
+                simulation=number[:, None],
+                target=[x.name for x in others],
+                value=np.transpose([x.value for x in others]),
+                sigma=[x.sigma for x in others],
+            )
+        return found
 
     def to_dict(self) -> dict[str, Any]:
         widths: dict[str, Any] = {}
@@ -198,7 +255,11 @@ class Forecast(Displayed):
             **self.campaign.provenance,
             "targets": [
                 target.model_dump(exclude_none=True)
-                | {"planned_sigma_radius_km": target.planned_sigma_radius_km}
+                | (
+                    {"planned_sigma_radius_km": target.planned_sigma_radius_km}
+                    if isinstance(target, Target) and target.sigma_radius_km
+                    else {}
+                )
                 for target in self.campaign.target
             ],
             "truths": self.truths,

@@ -1,6 +1,5 @@
 """What a campaign's planned targets would teach, by simulating their measurement many times."""
 
-import math
 import time
 from collections.abc import Sequence
 from dataclasses import replace
@@ -9,9 +8,9 @@ from functools import partial
 import numpy as np
 
 from engine.campaign import Campaign
-from engine.campaign.entries import Star, Target
+from engine.campaign.targets import AnyTarget
 from engine.core.cluster import seeded_map
-from engine.core.errors import InputError, NoAnswerError
+from engine.core.errors import InputError, NoAnswerError, one_of
 from engine.core.statistics import generator_for
 from engine.core.tasks import Cancel, Progress, progress_within, stop_if, watched
 from engine.core.threads import blocks
@@ -22,16 +21,14 @@ from engine.eos.tables import Eos
 from engine.inference.library import Library, sum_of
 from engine.inference.posterior import Posterior
 from engine.inference.smc.refinement import can_refine
-from engine.observations.kinds import PulsarMass
 from engine.observations.likelihood import Likelihood
 from engine.planning.forecast import trials as columns
-from engine.planning.forecast.deeper import deeper_look
 from engine.planning.forecast.results import Exclusion, Forecast
 from engine.planning.forecast.trials import Trials, quantities, refine_trial, weigh_trials
 from engine.planning.objectives import PAPER_EPS_MEV_FM3, Objective
+from engine.planning.observing import measurements, new_masses, with_masses
 from engine.planning.starting import log_chance_of, starting_posterior
-from engine.simulation.measuring import Measured, measure, pick_truths
-from engine.stars.curves import Curves
+from engine.simulation.measuring import pick_truths
 from engine.stars.single import Solution, solve_eos
 
 MOST_TRUTHS = 20_000
@@ -52,35 +49,35 @@ def forecast(
     cancel: Cancel = None,
     eps_mev_fm3: tuple[float, float] = PAPER_EPS_MEV_FM3,
     objectives: Sequence[Objective | str] = (),
+    having: str | None = None,
 ) -> Forecast:
     """Draw `truths` EoS from the posterior, given that the targets exist; measure; infer.
 
     With `truth`, an EoS or a model's name, every simulation measures that one. `exclude` is a
     model, or several, whose chance of being ruled out is wanted. `scheduler` is a Dask scheduler's
     address. `eps_mev_fm3` is the range of the band. The widths of `objectives` are reported beside
-    those of the band, R1.4 and Mmax.
+    those of the band, R1.4 and Mmax. With `having`, "transition" or "twins", every truth has that.
     """
     _check(campaign, truths)
     started, report = time.perf_counter(), watched(progress, cancel)
     several = [exclude] if isinstance(exclude, Solution | Eos | str) else exclude or ()
     models = [_solved(each) for each in several]
     fixed = None if truth is None else _solved(truth)
-    present = {each.source: each for each in campaign.observed if each.source}
     unmeasured = _too_heavy(fixed, campaign) if fixed else []
     campaign = campaign.replace(target=[x for x in campaign.target if x not in unmeasured])
-    new = [target for target in campaign.target if target.source not in present]
     now = starting_posterior(campaign, progress, cancel)
     aims = _reported(now, eps_mev_fm3, objectives)
     widths_now = tuple(each.width(now) for each in aims)
-    start = _with_masses(campaign, new)
+    start = with_masses(campaign)
     known = starting_posterior(start, progress, cancel)
 
     generator = generator_for(seed)
-    true_draws, values, own = _truths(known, fixed, aims, truths, generator)
-    sources = {source: observation.likelihood for source, observation in present.items()}
-    measured = _measure(
-        start.replace(target=campaign.target), sources, true_draws.curves, generator, cancel
-    )
+    true_draws, values, own = _truths(_having(known, having), fixed, aims, truths, generator)
+    measured = [
+        each
+        for target in campaign.target
+        for each in measurements(campaign, target, true_draws, start.masses.floor_msun, generator)
+    ]
     own = np.where(known.refined, -1, own)
     trials = Trials(start, aims, measured, values, own)
     found, refined = _infer(trials, fixed is not None, seed, scheduler, report, cancel)
@@ -104,7 +101,7 @@ def forecast(
         objectives=aims,
         now=widths_now,
         given_masses=tuple(each.width(known) for each in aims),
-        exists=_chance_to_exist(now, new),
+        exists=_chance_to_exist(now, campaign),
         widths=found[:, columns.WIDTHS],
         covered=found[:, columns.COVERED],
         information_bits=found[:, columns.INFORMATION],
@@ -112,9 +109,10 @@ def forecast(
         refined=refined,
         true_r14_km=true_draws["r14_km"],
         true_mmax_msun=true_draws["mmax_msun"],
-        measured_mass_msun=np.transpose([each.mass_msun for each in measured]),
-        measured_radius_km=np.transpose([each.radius_km for each in measured]),
-        sigma_radius_km=tuple(each.sigma_radius_km for each in measured),
+        measured=tuple(measured),
+        chances=found[:, columns.CHANCES],
+        chances_before=known.weights @ columns.traits_of(known.draws),
+        true_traits=columns.traits_of(true_draws) > 0,
         exclusions=tuple(exclusions),
         unmeasured=tuple(target.name for target in unmeasured),
         seconds=time.perf_counter() - started,
@@ -125,7 +123,7 @@ def _check(campaign: Campaign, truths: int) -> None:
     if not 1 <= len(campaign.target) <= MOST_TARGETS:
         raise InputError(
             f"the campaign has {len(campaign.target)} targets: expected 1 to {MOST_TARGETS} "
-            "[[target]] tables, each with mass_msun, sigma_mass_msun and sigma_radius_km"
+            "[[target]] tables: stars, quantities or mergers"
         )
     if not 1 <= truths <= MOST_TRUTHS:
         raise InputError(f"truths = {truths!r}: expected 1 to {MOST_TRUTHS:,}")
@@ -134,16 +132,18 @@ def _check(campaign: Campaign, truths: int) -> None:
         raise InputError(f"source = {twice!r} is in two targets: expected one, with all its time")
 
 
-def _too_heavy(truth: Solution, campaign: Campaign) -> list[Target]:
+def _too_heavy(truth: Solution, campaign: Campaign) -> list[AnyTarget]:
     """New targets that the true EoS cannot hold up."""
-    seen = {each.source for each in campaign.observed} - {None}
     heavy = [
-        x for x in campaign.target if x.mass_msun > truth.heaviest_msun and x.source not in seen
+        target
+        for target in campaign.target
+        for _, star in new_masses(campaign, [target])
+        if star.mass_msun > truth.heaviest_msun
     ]
     if len(heavy) == len(campaign.target):
         raise InputError(
-            f"target {heavy[0].name!r}: mass_msun = {heavy[0].mass_msun:g}, but the heaviest star "
-            f"of {truth.name} has {truth.heaviest_msun:.3f} M☉, so there is nothing to measure"
+            f"target {heavy[0].name!r} is {heavy[0].statement}, but the heaviest star of "
+            f"{truth.name} has {truth.heaviest_msun:.3f} M☉, so there is nothing to measure"
         )
     return heavy
 
@@ -166,20 +166,19 @@ def _solved(eos: Solution | Eos | str) -> Solution:
     return solve_eos(eos if isinstance(eos, Eos) else named_eos(eos))
 
 
-def _with_masses(campaign: Campaign, targets: list[Target]) -> Campaign:
-    """With each target's mass as an observation, after all the others."""
-    masses = [
-        Star(
-            name=t.name, mass_msun=t.mass_msun, sigma_mass_msun=t.sigma_mass_msun, another_star=True
-        )
-        for t in targets
-    ]
-    return campaign.replace(observation=[*campaign.observation, *masses], target=())
+def _having(known: Posterior, trait: str | None) -> Posterior:
+    if trait is None:
+        return known
+    if trait not in columns.DETECTABLE:
+        raise InputError(f"having = {trait!r}: {one_of(trait, columns.DETECTABLE)}")
+    if not (has := known.draws.gather(trait)).any():
+        raise NoAnswerError(f"No EoS of today's posterior has that: {trait}.")
+    return known.reweighted(np.where(has, 0, -np.inf))
 
 
-def _chance_to_exist(now: Posterior, targets: list[Target]) -> float:
+def _chance_to_exist(now: Posterior, campaign: Campaign) -> float:
     few = now.thinned(16_000, keep_tails=True)
-    masses = (PulsarMass(target.mass_msun, target.sigma_mass_msun) for target in targets)
+    masses = (mass for _, mass in new_masses(campaign, campaign.target))
     total = sum_of(
         (log_chance_of(few.draws, x, now.campaign.masses) for x in masses), 0 * few.weights
     )
@@ -209,27 +208,6 @@ def _truths(
     return truth.take(rows), np.concatenate(values, axis=1), rows - 1
 
 
-def _measure(
-    campaign: Campaign,
-    present: dict[str, Likelihood],
-    truths: Curves,
-    generator: np.random.Generator,
-    cancel: Cancel,
-) -> list[Measured]:
-    floor_msun, out = campaign.masses.floor_msun, []
-    for target in campaign.target:
-        stop_if(cancel)
-        if target.source in present:
-            out.append(deeper_look(target, present[target.source], truths, floor_msun, generator))
-        else:
-            mass, sigma_km = (
-                PulsarMass(target.mass_msun, target.sigma_mass_msun),
-                target.planned_sigma_radius_km,
-            )
-            out.append(measure(target.name, truths, mass, sigma_km, floor_msun, generator))
-    return out
-
-
 def _infer(
     trials: Trials, alike: bool, seed: int, scheduler: str | None, report: Progress, cancel: Cancel
 ) -> tuple[Floats, np.ndarray]:
@@ -247,7 +225,7 @@ def _infer(
     if not can_refine(trials.start):
         refined[:] = False
     if alike and refined.sum() > 2:
-        focus = [_typical(each) for each in trials.measured]
+        focus = [each.typical(_FOCUS_WIDENING) for each in trials.measured]
         found[refined] = weighed(
             replace(trials.take(np.flatnonzero(refined)), focus=focus), between(0.5, 0.6)
         )
@@ -257,17 +235,6 @@ def _infer(
         found[left] = seeded_map(refine_trial, items, seed, scheduler, between(0.6, 1), cancel)
     report(1, 1)
     return found, refined
-
-
-def _typical(measured: Measured) -> Measured:
-    """The mean outcome, with errors wide enough to take in the others."""
-    return replace(
-        measured,
-        mass_msun=measured.mass_msun.mean(keepdims=True),
-        sigma_mass_msun=math.hypot(measured.sigma_mass_msun, 2 * measured.mass_msun.std()),
-        radius_km=measured.radius_km.mean(keepdims=True),
-        sigma_radius_km=_FOCUS_WIDENING * measured.sigma_radius_km,
-    )
 
 
 def _log_likelihood(model: Solution, campaign: Campaign) -> float:
@@ -284,6 +251,6 @@ def _log_gain(model: Solution, trials: Trials, cancel: Cancel) -> Floats:
 
     for each in trials.measured:
         stop_if(cancel)
-        total += [score(each.star(truth)) for truth in range(len(total))]
+        total += [score(each.likelihood(truth)) for truth in range(len(total))]
         total -= score(each.known) if each.known else 0
     return total

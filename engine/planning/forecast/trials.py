@@ -7,8 +7,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from engine.campaign import Campaign
-from engine.campaign.entries import LIMITS, Star
-from engine.campaign.identity import Entry
 from engine.core.errors import NoAnswerError
 from engine.core.marginals import Marginals
 from engine.core.statistics import effective_size
@@ -20,14 +18,16 @@ from engine.draws.weighted import MIN_ESS
 from engine.inference.posterior import Posterior
 from engine.inference.smc.refinement import Effort, refine
 from engine.inference.smc.turns import turn
-from engine.observations.likelihood import Likelihood
 from engine.planning.objectives import BAND_BINS, Objective
+from engine.planning.observing import AnyMeasured, as_observed
 from engine.planning.starting import starting_posterior, with_spare_draws
 from engine.planning.updating import log_likelihoods, updated
-from engine.simulation.measuring import Measured
 
-# What a trial returns for each truth: three numbers, then two for each objective.
-ESS, LOG_EVIDENCE, INFORMATION, WIDTHS, COVERED = 0, 1, 2, slice(3, None, 2), slice(4, None, 2)
+# What a trial returns for each truth: three numbers, the chance of each of `DETECTABLE`, and two
+# numbers for each objective.
+DETECTABLE = ("transition", "twins")
+ESS, LOG_EVIDENCE, INFORMATION, CHANCES = 0, 1, 2, slice(3, 5)
+WIDTHS, COVERED = slice(5, None, 2), slice(6, None, 2)
 
 _DRAWS = 16_000
 _COMFORTABLE_ESS = 400
@@ -38,6 +38,11 @@ QUICK = Effort(ess=250, particles=48)
 def quantities(objectives: Sequence[Objective], ensemble: Draws, rows: Ints) -> Floats:
     """(draw, column): the values of each objective, side by side."""
     return np.concatenate([each.values(ensemble, rows) for each in objectives], axis=1)
+
+
+def traits_of(draws: Draws) -> Floats:
+    """(draw, trait): 1 where it has that of `DETECTABLE`."""
+    return np.column_stack([draws.gather(name) for name in DETECTABLE]).astype(np.float32)
 
 
 def widths_and_coverage(
@@ -65,10 +70,10 @@ class Trials:
 
     start: Campaign
     objectives: tuple[Objective, ...]
-    measured: list[Measured]
+    measured: list[AnyMeasured]
     values: Floats
     own: Ints
-    focus: list[Measured] | None = None
+    focus: list[AnyMeasured] | None = None
 
     def take(self, truths: Ints | slice) -> "Trials":
         measured = [each.take(truths) for each in self.measured]
@@ -91,19 +96,24 @@ def weigh_trials(trials: Trials, generator: np.random.Generator, cancel: Cancel)
 
 
 def refine_trial(trial: Trials, generator: np.random.Generator, cancel: Cancel) -> Floats:
-    """The row for a single truth, by sequential Monte Carlo. NaN if that has no answer."""
-    campaign, seed = _observed(trial.start, trial.measured), int(generator.integers(2**31))
+    """The row for a single truth, by sequential Monte Carlo. NaN if the prior cannot fit it.
+
+    One that stays short of effective draws still counts: to drop the hard ones would bias the rest.
+    """
+    campaign, seed = as_observed(trial.start, trial.measured), int(generator.integers(2**31))
     try:
         with turn(cancel):
-            sample = refine(campaign, None, cancel, seed, QUICK)
+            sample = refine(campaign, None, cancel, seed, QUICK, least_ess=0)
     except NoAnswerError:
-        return np.full(3 + 2 * len(trial.objectives), np.nan)
+        return np.full(5 + 2 * len(trial.objectives), np.nan)
     values = quantities(trial.objectives, sample.ensemble, sample.rows)
     log_l = log_likelihoods(sample, trial.measured, cancel)[0]
     log_mean = sample.log_evidence - starting_posterior(trial.start, None, cancel).log_evidence
     bits = (np.average(log_l, weights=sample.weights) - log_mean) / math.log(2)
     stats = widths_and_coverage(trial.objectives, values, sample.weights, trial.values[0])
-    return np.array([sample.ess, sample.log_evidence, bits, *stats])
+    return np.array(
+        [sample.ess, sample.log_evidence, bits, *sample.weights @ traits_of(sample.draws), *stats]
+    )
 
 
 def _weigh(sample: Posterior, trials: Trials, cancel: Cancel) -> Floats:
@@ -113,7 +123,7 @@ def _weigh(sample: Posterior, trials: Trials, cancel: Cancel) -> Floats:
         among = np.flatnonzero(sample.rows[place] == trials.own)
         log_l[among, place[among]] = -1e9
     values = quantities(trials.objectives, sample.ensemble, sample.rows)
-    start_log_evidence = sample.log_evidence
+    start_log_evidence, traits = sample.log_evidence, traits_of(sample.draws)
     if trials.focus:
         start_log_evidence = starting_posterior(trials.start, None, cancel).log_evidence
 
@@ -124,43 +134,13 @@ def _weigh(sample: Posterior, trials: Trials, cancel: Cancel) -> Floats:
         log_evidence = sample.log_evidence + log_mean
         nats = float((weights * log_l[truth, kept]).sum()) - log_evidence + start_log_evidence
         ess = effective_size(weights) * sample.efficiency
-        return [ess, log_evidence, nats / math.log(2), *stats]
+        return [ess, log_evidence, nats / math.log(2), *weights @ traits[kept], *stats]
 
     return np.array(list(thread_map(work, range(len(log_l)))))
 
 
-@dataclass(frozen=True)
-class _NewData:
-    """What a deeper look adds to ln L."""
-
-    both: Likelihood
-    present: Likelihood
-    floor_msun: float
-
-    def __call__(self, draws: Draws) -> Floats:
-        both, present = (
-            x.log_likelihood(draws, self.floor_msun) for x in (self.both, self.present)
-        )
-        return both - present.clip(-1e3)
-
-
-def _observed(start: Campaign, measured: list[Measured]) -> Campaign:
-    """With the first truth's measurements as ordinary observations, in place of known masses."""
-    stars = list[Entry]()
-    for each in measured:
-        if each.present:
-            factor = _NewData(each.star(0), each.present, start.masses.floor_msun)
-            stars.append(Campaign().add(name=each.name, log_likelihood=factor).observation[0])
-            continue
-        keys = vars(each.star(0))
-        limited = {key: float(np.clip(value, *LIMITS[key])) for key, value in keys.items()}
-        stars.append(Star.model_validate({"name": each.name, "another_star": True, **limited}))
-    kept = start.observation[: len(start.observation) - sum(each.mass_known for each in measured)]
-    return start.replace(observation=[*kept, *stars])
-
-
-def _focused(start: Campaign, focus: list[Measured], cancel: Cancel) -> Posterior:
+def _focused(start: Campaign, focus: list[AnyMeasured], cancel: Cancel) -> Posterior:
     """The posterior of `start`, from draws that crowd where `focus` puts them."""
-    sample = with_spare_draws(_observed(start, focus), None, cancel)
+    sample = with_spare_draws(as_observed(start, focus), None, cancel)
     log_l = log_likelihoods(sample, focus, cancel)[0].astype(float)
     return sample.reweighted(-log_l)

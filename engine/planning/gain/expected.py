@@ -9,6 +9,7 @@ import numpy as np
 from scipy.special import entr
 
 from engine.campaign import Campaign
+from engine.campaign.targets import VAGUE_KM
 from engine.core.errors import InputError
 from engine.core.marginals import Marginals
 from engine.core.tables import DataTable, Displayed, plain
@@ -17,7 +18,7 @@ from engine.core.units import Floats
 from engine.draws.weighted import MIN_ESS
 from engine.inference.posterior import Posterior
 from engine.planning.objectives import BAND, Objective
-from engine.planning.outcomes.grid import VAGUE_KM, Outcomes
+from engine.planning.outcomes.grid import Outcomes
 from engine.planning.precision import Errors
 from engine.planning.starting import starting_posterior, with_spare_draws
 

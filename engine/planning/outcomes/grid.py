@@ -21,8 +21,6 @@ from engine.inference.posterior import Posterior
 from engine.planning.objectives import Objective
 from engine.planning.outcomes import kernels
 
-VAGUE_KM = 1000.0
-"""A radius error that stands for no radius at all."""
 _BINS = 32
 _FINE = 8
 _PROBITS = np.linspace(-3.4, 3.4, _BINS * _FINE + 1)

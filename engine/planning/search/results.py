@@ -112,7 +112,10 @@ class Round:
 
 @dataclass(frozen=True, repr=False)
 class Search(Displayed):
-    """`notes` says so if the search ran out of valid candidates, or refined a posterior."""
+    """`notes` says so if the search ran out of valid candidates, or refined a posterior.
+
+    `published` are the paper's picks and shrinkage, if this is its search.
+    """
 
     campaign: Campaign
     method: str
@@ -122,6 +125,7 @@ class Search(Displayed):
     rounds: tuple[Round, ...]
     seconds: float
     notes: tuple[str, ...] = ()
+    published: tuple[tuple[float, float, float], ...] = ()
 
     def headline(self) -> str:
         picks = [
@@ -148,6 +152,8 @@ class Search(Displayed):
     @property
     def remarks(self) -> list[str]:
         """How to read the picks."""
+        if self.published:
+            return list(self.notes)
         said = [
             f"The band is {self.baseline_dex:.3f} dex wide today. Each pick is a lucky outcome; "
             "the "
@@ -170,9 +176,12 @@ class Search(Displayed):
 
     def table(self) -> DataTable:
         """The shrinkage table."""
-        left_out = {"band", "envelope_dex" * (self.method != "cinn")}
+        left_out = {"band", "envelope_dex" * (self.method != "cinn" or bool(self.published))}
         keys = [key for key in Pick.__dataclass_fields__ if key not in left_out]
         columns = {key: [getattr(each.pick, key) for each in self.rounds] for key in keys}
+        names = ("paper_mass_msun", "paper_radius_km", "paper_shrinkage_percent")
+        theirs = np.transpose(self.published[: len(self.rounds)]).tolist()
+        columns |= zip(names, theirs, strict=False)
         return DataTable.of(round=np.arange(len(self.rounds)) + 1, **columns)
 
     def tables(self) -> dict[str, DataTable]:

@@ -8,6 +8,7 @@ from importlib import import_module
 import numpy as np
 
 from engine.campaign import Campaign
+from engine.campaign.targets import VAGUE_KM
 from engine.core.errors import InputError, NoAnswerError, one_of
 from engine.core.statistics import credible_level
 from engine.core.tasks import Cancel, Progress, progress_within, stop_if, watched
@@ -17,7 +18,7 @@ from engine.inference.library import Library
 from engine.inference.posterior import Posterior
 from engine.observations.kinds import GaussianStar
 from engine.planning.objectives import BAND
-from engine.planning.outcomes.grid import VAGUE_KM, Outcomes
+from engine.planning.outcomes.grid import Outcomes
 from engine.planning.precision import Errors
 from engine.planning.search.results import Heatmap, Pick, Round, Search
 from engine.planning.search.scanner import DEFAULT_ERRORS, MASSES_MSUN, RADII_KM, Scan, Scanner
@@ -76,12 +77,14 @@ def search(
     cancel: Cancel = None,
     max_mass_msun: float = math.inf,
     discoveries: bool = False,
+    start: Posterior | None = None,
 ) -> Search:
     """Greedy rounds over the paper's 10,400 candidates, none of which may win above
     `max_mass_msun`. Only `cinn` uses the `seed`.
 
     A pick is `Heatmap.likely`, and keeps its distance in mass from earlier ones while it can. With
-    `discoveries` it is any valid candidate, as in the paper.
+    `discoveries` it is any valid candidate, as in the paper. `start` is a cut of the prior, to
+    stand in for the posterior; every width is then that of a cut.
     """
     if not max_mass_msun >= MASSES_MSUN[0]:
         raise InputError(f"max_mass_msun = {max_mass_msun!r}: expected {MASSES_MSUN[0]} or more")
@@ -94,7 +97,7 @@ def search(
     scanner: Scanner = exact
     if method == "cinn":  # imports torch
         scanner = import_module("engine.planning.search.cinn_scan").scanner(errors, seed)
-    sample = real = starting_posterior(campaign, progress, cancel)
+    sample = real = start or starting_posterior(campaign, progress, cancel)
     baseline_dex, baseline_band = BAND.width(sample), _band(sample)
     done: list[Round] = []
     notes = []
@@ -103,7 +106,7 @@ def search(
         within_round = progress_within(report, len(done) / rounds, (len(done) + 1) / rounds)
         heatmap = _heatmap(sample, scanner, exact, within_round, cancel)
         # Only ordinary observations can be refined, and the cINN's cuts are none.
-        if _starved(heatmap) and (method == "exact" or not done):
+        if _starved(heatmap) and not start and (method == "exact" or not done):
             refined = with_spare_draws(sample.campaign, within_round, cancel)
             if refined.ess > sample.ess:
                 sample, heatmap = refined, _heatmap(refined, scanner, exact, within_round, cancel)
@@ -134,7 +137,7 @@ def search(
             break
         (row, column), sample = winner
         place = float(MASSES_MSUN[row]), float(RADII_KM[column])
-        real = sample if method == "exact" else exact.observe(real, *place, cancel)
+        real = sample if method == "exact" or start else exact.observe(real, *place, cancel)
         if real.ess < MIN_ESS:
             real = starting_posterior(real.campaign, None, cancel)
         width_dex, exists = BAND.width(real), (done[0].heatmap if done else heatmap).exists[row]

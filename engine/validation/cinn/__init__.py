@@ -17,6 +17,7 @@ STUDIES = (
     paper.synthetic_study,
     envelopes.envelope_study,
     paper.overlap_study,
+    paper.search_study,
     physics.violation_study,
 )
 

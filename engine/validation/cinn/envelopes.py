@@ -13,16 +13,13 @@ from engine.inference.central.envelope import Envelope, band_iou, envelope_of
 from engine.neural.cinn.cores import network_centre
 from engine.neural.cinn.inputs import TRAINED_PRIORS
 from engine.observations.kinds import GaussianStar
+from engine.planning.search.paper import PAPER_SOURCES
 from engine.priors.families import FAMILIES, MIXTURE
 from engine.priors.sampling import sample_family
 from engine.report.charts import Chart, Role, Series, Study, TextTable
 from engine.simulation.measuring import measured_radii_km
 from engine.validation.cinn.bench import TEST_SEED, ContourBench, second_run
 
-_PAPER_SOURCES = [
-    *({"source": name} for name in ("J0030", "J0437", "J0614", "J0740")),
-    {"source": "GW170817", "analysis": "lvc2018-two-stars"},
-]
 _COLUMNS = {
     "area_dex2": "Area (dex²)",
     "baseline_area_dex2": "Baseline (dex²)",
@@ -42,7 +39,7 @@ _MOCK_STARS = 4
 def envelope_study(bench: ContourBench) -> Study:
     found, charts = {}, []
     for prior in TRAINED_PRIORS:
-        own, exact, second = _envelopes(bench, Campaign(prior=prior, observation=_PAPER_SOURCES))
+        own, exact, second = _envelopes(bench, Campaign(prior=prior, observation=PAPER_SOURCES))
         found[prior] = _numbers(own, exact, second)
         bands: list[tuple[str, Role, Band]] = [
             ("Baseline", "reference", own.baseline),

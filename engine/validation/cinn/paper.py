@@ -3,12 +3,16 @@
 from scipy.optimize import brentq
 
 from engine.campaign import Campaign
+from engine.draws.quantities import MASS, RADIUS
 from engine.inference.central.centres import PLANES, exact_centre
 from engine.inference.central.outline import flat_inside, overlaps
 from engine.neural.cinn.cores import network_centre
 from engine.observations.kinds import GaussianStar
+from engine.planning.presentation import text_table, tightening_chart
+from engine.planning.search.paper import paper_search
+from engine.planning.search.scanner import MASSES_MSUN, PAPER_ERRORS, RADII_KM
 from engine.report.charts import Study, TextTable
-from engine.validation.cinn.bench import ContourBench, Drawn, region_chart, second_run
+from engine.validation.cinn.bench import SIZES, ContourBench, Drawn, region_chart, second_run
 from engine.validation.cinn.measures import compare
 
 _SYNTHETIC = [(1.4, 13.0), (1.4, 11.0), (2.0, 13.0), (2.0, 11.0)]
@@ -93,4 +97,34 @@ def overlap_study(bench: ContourBench) -> Study:
         charts=charts,
         tables=[TextTable(header=["Overlap", "Pair", *_MEASURES.values()], rows=rows)],
         scores=scores,
+    )
+
+
+def search_study(bench: ContourBench) -> Study:
+    """With the shipped weights, which are those that the search uses."""
+    ellipses = list(PAPER_ERRORS)[: 1 + (bench.sizes.contours > SIZES["quick"].contours)]
+    found = [paper_search(each, lambda done, total: bench.tally.add(0)) for each in ellipses]
+    charts, tables = [], []
+    for ellipse, each in zip(ellipses, found, strict=True):
+        charts += [
+            Chart(
+                title=f"Round 1, {ellipse}",
+                kind="heatmap",
+                x_label=RADIUS.label,
+                y_label=MASS.label,
+                columns=[f"{x:.1f}" for x in RADII_KM[::2]],
+                rows=[f"{x:.1f}" for x in MASSES_MSUN[::10]],
+                values=list(each.rounds[0].heatmap.shown_percent[::10, ::2]),
+                value_label="Shrinkage (%)",
+            ),
+            tightening_chart(each),
+        ]
+        tables.append(text_table(each.table()).model_copy(update={"title": ellipse}))
+    return Study(
+        key="search",
+        title="The paper's target search",
+        caption=" ".join(found[0].notes),
+        charts=charts,
+        tables=tables,
+        scores={"baseline_dex": found[0].baseline_dex},
     )

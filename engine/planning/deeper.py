@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from engine.campaign.entries import Target
+from engine.campaign.targets import Target
 from engine.core.errors import InputError
 from engine.observations.kinds import GaussianStar, GriddedStar, PulsarMass
 from engine.observations.likelihood import Likelihood
@@ -47,7 +47,7 @@ def deeper_look(
             f"{where}: mass_msun = {target.mass_msun:g}, but {target.source} is measured at "
             f"{mass.mean:.3f} ± {mass.sigma:.3f} M☉: expected a mass within 3σ of that"
         )
-    if target.exposure_ks:  # too short an exposure adds nothing
+    if target.exposure_ks or not target.sigma_radius_km:  # too short an exposure adds nothing
         sigma_km = min(sigma_km, radius.sigma)
     if sigma_km > radius.sigma:
         raise InputError(
@@ -67,9 +67,18 @@ def deeper_look(
     rows = np.arange(len(truths))
     picked = np.where(possible, picked, _TRIED_MASSES - 1 - exists[:, ::-1].argmax(axis=1))
     sigma_msun, sigma_km = mass.new_sigma(target.sigma_mass_msun), radius.new_sigma(sigma_km)
-    new_mass = generator.normal(masses[rows, picked], sigma_msun)
-    new_radius = generator.normal(radii[rows, picked], sigma_km)
+    new_radius = radii[rows, picked] + sigma_km * generator.standard_normal(len(rows))
+    new_mass = masses[rows, picked] + sigma_msun * generator.standard_normal(len(rows))
+    if target.sigma_mass_msun >= 0.95 * mass.sigma:  # with one mass for all, weighting is quicker
+        sigma_msun, new_mass = _USELESS * mass.sigma, np.full(len(truths), mass.mean)
     return Measured(target.name, new_mass, sigma_msun, new_radius, sigma_km, False, present)
+
+
+def exposure_so_far_ks(target: Target, present: Likelihood) -> float:
+    """The exposure at which the target's errors would be the present ones."""
+    statistical_km2 = _moments(target, present)[1].sigma ** 2 - (target.floor_radius_km or 0) ** 2
+    ratio = (target.sigma_radius_km or 0) ** 2 / max(statistical_km2, 1e-6)
+    return (target.reference_exposure_ks or 0) * ratio
 
 
 def _moments(target: Target, present: Likelihood) -> tuple[_Axis, _Axis]:

@@ -1,0 +1,82 @@
+"""From targets to their simulated measurements, and from those to a campaign's observations."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from pydantic import Field
+
+from engine.campaign import Campaign
+from engine.campaign.entries import Own, Star
+from engine.campaign.targets import AnyTarget, MergerTarget, QuantityTarget
+from engine.draws.draws import Draws
+from engine.observations.kinds import PulsarMass
+from engine.observations.likelihood import Likelihood, Observation
+from engine.planning.deeper import deeper_look
+from engine.simulation.measuring import Measured, measure
+from engine.simulation.numbers import MeasuredNumber, Named
+
+AnyMeasured = Measured | MeasuredNumber
+
+
+def present_of(campaign: Campaign, target: AnyTarget) -> Likelihood | None:
+    """What the campaign has already seen of the target's source."""
+    seen = (x.likelihood for x in campaign.observed if target.source and x.source == target.source)
+    return next(seen, None)
+
+
+def new_masses(campaign: Campaign, targets: Sequence[AnyTarget]) -> list[tuple[str, PulsarMass]]:
+    """The stars that must exist for the targets to be measured."""
+    return [(x.name, x.mass) for x in targets if x.mass and not present_of(campaign, x)]
+
+
+def with_masses(campaign: Campaign) -> Campaign:
+    """With those stars' masses as observations, in place of its targets."""
+    stars = (
+        Star(name=name, another_star=True, **vars(x))
+        for name, x in new_masses(campaign, campaign.target)
+    )
+    return campaign.replace(observation=[*campaign.observation, *stars], target=())
+
+
+def measurements(
+    campaign: Campaign,
+    target: AnyTarget,
+    truths: Draws,
+    floor_msun: float,
+    generator: np.random.Generator,
+) -> Sequence[AnyMeasured]:
+    """One for a target, or one for each of its mergers."""
+    if isinstance(target, MergerTarget):
+        events = enumerate(target.events, 1)
+        return [
+            MeasuredNumber.of(f"{target.name} {k}", x, x.sigma, truths, generator)
+            for k, x in events
+        ]
+    if isinstance(target, QuantityTarget):
+        predict = Named(target.quantity, target.at)
+        return [MeasuredNumber.of(target.name, predict, target.sigma, truths, generator)]
+    if present := present_of(campaign, target):
+        return [deeper_look(target, present, truths.curves, floor_msun, generator)]
+    sigma_km = target.planned_sigma_radius_km
+    return [measure(target.name, truths.curves, target.mass, sigma_km, floor_msun, generator)]
+
+
+class _Simulated(Own):
+    """An entry that is never saved. `mark` sets it apart where a campaign's text keys a cache."""
+
+    mark: int
+    seen: Any = Field(exclude=True)
+    known: Any = Field(exclude=True)
+
+    def observation(self) -> Observation:
+        return Observation(self.name, self.seen, held=self.known)
+
+
+def as_observed(start: Campaign, measured: Sequence[AnyMeasured]) -> Campaign:
+    """With the first truth's measurements as observations, less what `start` knows of them."""
+    entries = [
+        _Simulated(name=f"{x.name[:60]}, simulated {k}", seen=seen, known=x.known, mark=hash(seen))
+        for k, (x, seen) in enumerate(((x, x.likelihood(0)) for x in measured), 1)
+    ]
+    return start.model_copy(update={"observation": (*start.observation, *entries)})
