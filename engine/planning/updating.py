@@ -17,6 +17,7 @@ from engine.simulation.numbers import MeasuredNumber
 _REACH_SIGMAS = 5.5
 _NODE_SIGMAS = 0.7
 _IMPOSSIBLE = np.float32(-1e6)
+_CLIFF = 30
 _BLOCK = 8192
 
 
@@ -60,6 +61,9 @@ def add_log_likelihoods(sample: Posterior, measured: AnyMeasured, part: slice, o
     else:
         at_nodes = replace(measured, value=nodes * step)
     table = np.array([exact(at_nodes.likelihood(k)) for k in range(len(nodes))])
+    if isinstance(measured, Measured) and measured.present:
+        # Its density ends at a grid's edge, and a parabola through that cliff would overshoot.
+        table = table.clip(np.median(table.max(axis=0)) - _CLIFF)
     offset = (measured.value / step - nearest).astype(np.float32)
     _add_parabolas(out, table, np.searchsorted(nodes, nearest), offset)
 

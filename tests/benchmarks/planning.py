@@ -1,9 +1,9 @@
-"""Timings of the search, the gain map, a forecast and refinement, against their targets.
+"""Timings of the search, the gain map, real targets, forecasts and refinement.
 
-python -m tests.benchmarks.planning              one line a target
-python -m tests.benchmarks.planning moves        refinement with its moves doubled
-python -m tests.benchmarks.planning coverage [PRIOR [TRUTHS]]   refinement on simulated precise
-campaigns
+python -m tests.benchmarks.planning
+python -m tests.benchmarks.planning precise [PRIOR]     ten stars at 0.1 km
+python -m tests.benchmarks.planning mergers             twenty mergers
+python -m tests.benchmarks.planning coverage [PRIOR]    refinement on simulated precise campaigns
 """
 
 import sys
@@ -15,14 +15,15 @@ import numpy as np
 
 from engine.campaign import Campaign
 from engine.core.errors import NoAnswerError
-from engine.draws.grids import GRID_N_FM3
 from engine.inference.smc.refinement import Effort, refine, refined_posterior
 from engine.planning.forecast.run import forecast
 from engine.planning.forecast.trials import QUICK, quantities, widths_and_coverage
 from engine.planning.gain.expected import expected_gain
 from engine.planning.objectives import BAND, Objective
+from engine.planning.precision import at_precision
 from engine.planning.search.rounds import ExactScanner, search
 from engine.planning.search.scanner import DEFAULT_ERRORS
+from engine.planning.shortlist import rank_targets, split_time
 from engine.planning.starting import starting_posterior
 from engine.priors.prior import find_prior
 from engine.priors.sampling import sample_family
@@ -62,54 +63,46 @@ def timed(work, repeats=1):
     return result, min(walls), min(cpus)
 
 
-def report(what, must_s, aim_s, wall, cpu, extra=""):
-    verdict = "aim met" if wall <= aim_s else "must met" if wall <= must_s else "MISSED"
-    times = f"{wall:6.2f} s ({cpu:5.2f} s CPU; must {must_s:g}, aim {aim_s:g}: {verdict})"
-    print(f"{what:38} {times} {extra}", flush=True)
+def report(what, work, repeats=1, extra=lambda found: ""):
+    found, wall, cpu = timed(work, repeats)
+    print(f"{what:42} {wall:6.2f} s ({cpu:5.2f} s CPU) {extra(found)}", flush=True)
 
 
-def disagreement(one, two):
-    """The largest distance between the 5, 50 or 95% points, in units of the 90% width."""
-    pairs = [(one.intervals()[k], two.intervals()[k]) for k in ("r14_km", "mmax_msun")]
-    within = GRID_N_FM3 <= 1.28
-    pressures = (np.log(p.quantiles("pressure", [0.05, 0.5, 0.95])[:, within]) for p in (one, two))
-    return max(float((abs(a - b) / (a[2] - a[0])).max()) for a, b in [*pairs, tuple(pressures)])
+def simulations(found):
+    coverage = ", ".join(f"{value:.2f}" for value in found.coverage.values())
+    return f"{found.refined.sum()} refined, {found.answered.sum()} answered; coverage {coverage}"
+
+
+def refinement(found):
+    return f"ESS {found.ess:.0f}, ln Z {found.log_evidence:.2f} ± {found.log_evidence_error:.2f}"
+
+
+def example(name):
+    return Campaign.loads((files("engine.assets") / f"campaigns/{name}.toml").read_text("utf-8"))
 
 
 def targets():
-    sample = starting_posterior(TODAY)
-
-    def heatmap():
-        return ExactScanner(DEFAULT_ERRORS).scan(sample, lambda done, total: None, None)
-
-    report("exact: one heatmap", 0.4, 0.15, *timed(heatmap, 4)[1:])
-    report("exact: 62,400 candidates", 3, 1, *timed(lambda: search(TODAY), 3)[1:])
-    report("expected-gain map", 2, 0.5, *timed(lambda: expected_gain(TODAY), 3)[1:])
-    ten = Campaign.loads((files("engine.assets") / "campaigns/ten-stars.toml").read_text("utf-8"))
+    sample, ten = starting_posterior(TODAY), example("ten-stars")
+    report("one heatmap", lambda: ExactScanner(DEFAULT_ERRORS).scan(sample, None, None), 4)
+    report("62,400 candidates", lambda: search(TODAY), 3)
+    report("expected-gain map", lambda: expected_gain(TODAY), 3)
     forecast(ten, truths=10)
     refine(Campaign(), effort=Effort(200, 32, 0.2))  # loads the kernels
-    found, *times = timed(lambda: forecast(ten))
-    report(
-        "forecast: 10 targets at 2%, 200 truths", 15, 5, *times, f"{found.refined.sum()} refined"
-    )
-    coverage = ", ".join(f"{key} {value:.3f}" for key, value in found.coverage.items())
-    print(f"{'forecast: coverage':38} {coverage} (± {found.coverage_error:.3f})")
-    campaign, posteriors = hundred_stars(), []
-    for seed in (0, 1):
-        posterior, *times = timed(lambda seed=seed: refine(campaign, seed=seed))
-        evidence = f"ln Z {posterior.log_evidence:.2f} ± {posterior.log_evidence_error:.2f}"
-        report(f"100 stars, seed {seed}", 60, 15, *times, f"ESS {posterior.ess:.0f}, {evidence}")
-        posteriors.append(posterior)
-    print(f"{'100 stars: the seeds differ by':38} {disagreement(*posteriors):.3f} (must 0.1)")
+    report("forecast: 10 targets at 2%, 200 truths", lambda: forecast(ten), 1, simulations)
+    report("rank twelve real targets", lambda: rank_targets(TODAY))
+    report("split 3 Ms among them", lambda: split_time(TODAY, 3000))
+    hundred = hundred_stars()
+    report("100 stars at 0.05 km, gp", lambda: refine(hundred), 1, refinement)
 
 
-def moves():
-    campaign = hundred_stars()
-    usual, doubled = (refine(campaign, seed=k, effort=Effort(moves=k)) for k in (1, 2))
-    for name, p in {"usual": usual, "doubled": doubled}.items():
-        evidence = f"ln Z {p.log_evidence:.2f} ± {p.log_evidence_error:.2f}"
-        print(f"{name}: {p.diagnostics['moves']} moves, ESS {p.ess:.0f}, {evidence}")
-    print(f"The bands differ by {disagreement(usual, doubled):.3f} of the 90% width.")
+def precise(prior="mixture"):
+    ten = at_precision(example("ten-stars"), "100m").replace(prior=prior)
+    report(f"forecast: ten stars at 0.1 km, {prior}", lambda: forecast(ten), 1, simulations)
+
+
+def mergers():
+    campaign = Campaign.today(target=[{"detector": "et", "count": 20}])
+    report("forecast: 20 mergers at et", lambda: forecast(campaign), 1, simulations)
 
 
 def coverage(prior_name="mixture", truths=100):
@@ -145,4 +138,6 @@ def coverage(prior_name="mixture", truths=100):
 
 if __name__ == "__main__":
     word, *arguments = sys.argv[1:] or ["targets"]
-    {"targets": targets, "moves": moves, "coverage": coverage}[word](*arguments)
+    {"targets": targets, "precise": precise, "mergers": mergers, "coverage": coverage}[word](
+        *arguments
+    )

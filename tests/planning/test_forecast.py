@@ -224,3 +224,11 @@ def test_a_campaign_without_targets_is_a_plain_mistake(tmp_path):
     Campaign.today().save(tmp_path / "today.toml")
     result = CliRunner().invoke(app, ["forecast", str(tmp_path / "today.toml")])
     assert result.exit_code == 2 and "[[target]]" in result.stderr
+
+
+def test_interpolating_a_deeper_look_never_favours_a_curve_at_its_grids_edge():
+    sample, present = starting_posterior(Campaign.today()), catalogue().find("J0614").observation()
+    radii_km = np.linspace(9.5, 13.5, 200)
+    measured = Measured("J0614", np.full(200, 1.44), 6.0, radii_km, 0.4, False, present.likelihood)
+    most = -np.log(2 * np.pi * 6.0 * 0.4)  # the peak of the new data's density
+    assert log_likelihoods(sample.thinned(20_000, keep_tails=True), [measured]).max() < most + 0.5

@@ -34,7 +34,7 @@ class Tool:
             "Export tables and figures", "eoscope-plan.zip", self._zip, visible=False
         )
         status = column(self.runner.status, self._stale, margin=(0, 6))
-        self.layout = column(self.form, status, self.body, self._export)
+        self.layout = column(self.form, status, self._export, self.body)
 
     def automatic(self) -> Callable[[], None] | None:
         return None

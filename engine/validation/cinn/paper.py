@@ -11,7 +11,7 @@ from engine.observations.kinds import GaussianStar
 from engine.planning.presentation import text_table, tightening_chart
 from engine.planning.search.paper import paper_search
 from engine.planning.search.scanner import MASSES_MSUN, PAPER_ERRORS, RADII_KM
-from engine.report.charts import Study, TextTable
+from engine.report.charts import Chart, Study, TextTable
 from engine.validation.cinn.bench import SIZES, ContourBench, Drawn, region_chart, second_run
 from engine.validation.cinn.measures import compare
 
