@@ -59,7 +59,7 @@ def test_a_cluster_passes_on_errors_and_stops(cluster):
 def test_validation_studies_are_the_same_on_a_cluster(cluster, request):
     request.addfinalizer(partial(torch.set_num_threads, torch.get_num_threads()))
     torch.set_num_threads(2)  # the workers have one
-    studies, parts = partial(report.studies, "quick", None), [4, 9]
+    studies, parts = partial(report.studies, "quick", None), [5, 10]
     local = run_parts(studies, parts)
     assert [study.key for study in local] == ["reconstruction", "ranking"]
     assert run_parts(studies, parts, cluster.scheduler_address) == local

@@ -21,7 +21,7 @@ RESULTS = {
     "quantities": lambda: engine.quantities(),
     "search": lambda: engine.search(PLANNED, rounds=1),
     "gain": lambda: engine.expected_gain(PLANNED),
-    "plan": lambda: engine.best_plan(PLANNED, 1, pulsars=engine.Pulsar.from_targets(PLANNED)),
+    "plan": lambda: engine.best_plan(PLANNED, 1, from_targets=True),
     "forecast": lambda: engine.forecast(PLANNED, 5),
     "comparison": lambda: engine.compare({"<b>x</b>": PLANNED}, truths=5),
     "exposures": lambda: engine.exposure_curve(PLANNED, truths=5),

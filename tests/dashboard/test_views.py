@@ -37,7 +37,7 @@ def test_a_precise_campaign_is_refined(open_tab):
         {"mass_msun": mass, "sigma_mass_msun": 0.03, "radius_km": 12.9, "sigma_radius_km": 0.02}
         for mass in (1.0, 1.3, 1.6, 1.9)
     ]
-    tab = open_tab(link(Campaign(observation=stars)))
+    tab = open_tab(link(Campaign(prior="gp", observation=stars)))
     expect(tab.summary).to_contain_text("Too few effective draws")
     expect(tab.summary.locator(".tile b").first).to_contain_text("12.9", timeout=120_000)
 
@@ -66,7 +66,7 @@ def test_search_plan_forecast_and_export(tab):
     tab.type("Simulations", 30)
     tab.choose("Chance to exclude", "SFHo")
     tab.button("Run the forecast").click()
-    expect(tab.page.get_by_text("excluded afterwards in")).to_be_visible(timeout=90_000)
+    expect(tab.page.get_by_text("by the new data alone")).to_be_visible(timeout=90_000)
     with zipfile.ZipFile(io.BytesIO(tab.download("Export tables and figures"))) as archive:
         assert {"summary.csv", "result.json", "figure.pdf"} <= set(archive.namelist())
         assert b"Cite:" in archive.read("summary.csv")

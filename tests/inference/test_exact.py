@@ -55,7 +55,7 @@ def test_ess_evidence_and_bands_match_the_whole_library():
     )
     for name, band in posterior.bands(0.9).items():
         relation = RELATIONS[name]
-        for column in (5, 18, 24):
+        for column in (5, 14, 20):
             values = getattr(ensemble, relation.tabulated)[:, column]
             expected = reference.weighted_quantiles(values, weight, [0.05, 0.5, 0.95])
             found = np.array([band.low[column], band.median[column], band.high[column]])

@@ -187,7 +187,7 @@ def test_what_it_was_not_trained_on_goes_to_exact(changes, words):
 
 
 def test_contours_beyond_the_prior_are_flagged():
-    inside, edge, far = (one_star(star=STAR | {"radius_km": km}) for km in (11.8, 14.2, 22.0))
+    inside, edge, far = (one_star(star=STAR | {"radius_km": km}) for km in (11.8, 15.2, 22.0))
     assert not inside.extrapolates
     assert (edge.extrapolates, edge.method) == (True, "cinn")
     assert f"{edge.overlap:.0%}" in edge.message

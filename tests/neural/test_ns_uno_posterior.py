@@ -103,7 +103,7 @@ def test_the_error_is_in_units_of_the_exact_width():
 )
 def test_it_refuses_outside_its_range(stars, reason):
     with pytest.raises(NoAnswerError, match=reason):
-        ns_uno_posterior(Campaign(observation=stars))
+        ns_uno_posterior(Campaign(prior="gp", observation=stars))
 
 
 def test_it_refuses_a_shape_unlike_any_in_training():

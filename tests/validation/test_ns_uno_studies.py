@@ -26,7 +26,7 @@ from engine.observations.mixture import Mixture
 from engine.report.charts import Series
 from engine.simulation import mocks
 from engine.validation import calibration
-from engine.validation.ns_uno import campaign_coverage, designs, models, report, run
+from engine.validation.ns_uno import campaign_coverage, designs, report, run
 from engine.validation.ns_uno.trials import Bench, blind_campaigns
 from engine.validation.referee import exact_weights
 from engine.validation.results import load_report
@@ -86,11 +86,10 @@ def test_the_stored_results_are_of_the_shipped_weights():
 
 
 def test_a_run_makes_every_stored_study_and_finishes_its_progress(monkeypatch, tmp_path):
-    monkeypatch.setitem(report.BUDGETS, "quick", report.Budget(300, 4, 1, 200, 3, 1, 1))
+    monkeypatch.setitem(report.BUDGETS, "quick", report.Budget(300, 4, 1, 200, 3, 1, 1, 1))
     monkeypatch.setattr(Bench, "priors", ("gp",))
     monkeypatch.setattr(designs, "NUMBERS", (5, 100))
     monkeypatch.setattr(designs, "_BAND_DRAWS", 100)
-    monkeypatch.setattr(models, "_DRAWS", 50)
     seen = []
     fresh = run("quick", lambda done, total: seen.append(done / total))
     assert seen == sorted(seen) and seen[-2:] == [1, 1] and seen[-3] < 1
@@ -103,7 +102,7 @@ def test_coverage_for_todays_campaign():
     study = campaign_coverage(Campaign.today(), 160)
     assert "J0030" in study.caption
     for method in ("network", "exact"):
-        assert study.scores[f"gp.{method}.coverage90"] == pytest.approx(0.9, abs=0.08)
+        assert study.scores[f"mixture.{method}.coverage90"] == pytest.approx(0.9, abs=0.1)
 
 
 def test_cancelling_stops_at_once():

@@ -32,8 +32,9 @@ class Budget:
         both = self.calibration + 3 * self.error + self.paper + 1 + len(NAMED) * self.repeats
         cells = len(designs.WINDOWS_MSUN) * len(designs.NUMBERS) * len(designs.paper_priors(bench))
         ranges = 2 * len(designs.SIX_MASSES_MSUN) * (1 + self.cell)
-        each_prior = 2 * both + 2 + len(designs.SCALES)
-        return len(bench.priors) * each_prior + cells * self.cell + ranges + 1 + self.whole_range
+        each_prior = 2 * both + 1 + len(designs.SCALES)
+        once = 1 + self.whole_range + len(bench.network.priors)
+        return len(bench.priors) * each_prior + cells * self.cell + ranges + once
 
 
 BUDGETS = {
