@@ -2,6 +2,8 @@
 
 import ast
 import json
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -128,3 +130,8 @@ def test_the_engine_never_imports_the_dashboard():
                 }
     assert "numba" in imported
     assert not imported & {"dashboard", "panel", "bokeh", "holoviews", "pickle"}
+
+
+def test_the_command_starts_without_the_heavy_modules():
+    check = "import sys, dashboard.cli; assert not {'numba', 'scipy', 'panel'} & sys.modules.keys()"
+    assert subprocess.run([sys.executable, "-c", check]).returncode == 0

@@ -89,12 +89,15 @@ def read_curve(source: Path | Upload, name: Any = None) -> CurveModel | None:
     if (columns := curve_columns(table)) is None:
         return None
     rows = curve_rows(table, columns)[: 2 if columns[2] is None else 3]
-    values = zip(
+    filled = ~np.isnan(rows).all(axis=0)  # an empty row may part two branches
+    for index, values in zip(columns, rows, strict=False):
+        table.require(index or 0, np.isfinite(values) | ~filled, "a finite number")
+    named = zip(
         ("mass_msun", "radius_km", "deformability"),
-        rows[:, np.isfinite(rows).all(axis=0)].tolist(),
+        rows[:, filled].tolist(),
         strict=False,
     )
-    keys = {"name": _title(source.name) if name is None else name, **dict(values)}
+    keys = {"name": _title(source.name) if name is None else name, **dict(named)}
     return checked(
         CurveModel, keys | {"origin": f"{source.name}: {curve_summary(table, columns)}"[:2000]}
     )

@@ -9,7 +9,6 @@ import typer
 import engine
 from engine.cli.campaigns import BUILDING, CampaignFile, Loader, with_campaign
 from engine.cli.output import JsonFlag, friendly, number, print_json, print_table, progress_bar
-from engine.priors.prior import PRIORS
 
 Method = Annotated[str, typer.Option(help="exact or ns-uno.")]
 
@@ -159,6 +158,7 @@ def catalogue(as_json: JsonFlag = False) -> None:
 def warm() -> None:
     """Build every library and kernel now, so that nothing waits later."""
     from engine.cli.warming import exercise
+    from engine.priors.prior import PRIORS
 
     for name in PRIORS:
         with progress_bar(f"Solving the {name} library") as progress:

@@ -143,13 +143,15 @@ class Draws:
             return root._source.tables(self.gather("latents").astype(float))
         raise UndefinedError("These EoS are mass-radius curves alone, and have no pressures.")
 
-    def at_mass(self, column: str, mass_msun: Floats | float, least_dense: bool = False) -> Floats:
+    def at_mass(
+        self, column: str, mass_msun: Floats | float, choice: Floats | float | None = None
+    ) -> Floats:
         """A column of `curves` at masses (draw, mass), on each draw's own `branch_choice`.
 
-        With `least_dense`, on that branch instead.
+        Or on the branch of another `choice`, from 0, the least dense, to 1.
         """
         curves = self._root.curves
-        choice = np.zeros(1) if least_dense else self.gather("branch_choice")[:, None]
+        choice = self.gather("branch_choice")[:, None] if choice is None else np.asarray(choice)
         return curves.on_branch(getattr(curves, column), np.array(mass_msun), choice, self._indices)
 
     @_Column

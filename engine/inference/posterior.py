@@ -291,7 +291,7 @@ class Posterior(WeightedDraws, Displayed):
         (median, sigma), mmax = max(masses, default=(1, 1)), draws.gather("mmax_msun")
         below = ndtr(((mmax - median) / sigma).clip(-10))
         mass = np.clip(median + sigma * ndtri(below / 2), MIN_MASS_MSUN, mmax)[:, None]
-        central = [draws.at_mass(name, mass, least_dense=True) for name in ("n_fm3", "eps_mev_fm3")]
+        central = [draws.at_mass(name, mass, choice=0) for name in ("n_fm3", "eps_mev_fm3")]
         return Marginals.of(np.hstack(central), few.weights)
 
 

@@ -44,8 +44,7 @@ class StarDensity(Likelihood):
         # Each draw has its own offset, so that few masses leave no bias.
         steps = np.arange(_MASSES) + (draws.gather("uniform") * 2**12 % 1)[:, None]
         masses = median + sigma * 12 * (steps / _MASSES - 0.5)
-        curves = draws.curves  # of twins, either may be the star: the masses take turns
-        radii = curves.on_branch(curves.radius_km, masses, steps * 0.382 % 1)
+        radii = draws.at_mass("radius_km", masses, steps * 0.382 % 1)  # twins take turns
         exists = radii > 0
         density, smaller = self.conditional(masses, np.where(exists, radii, 0))
         density = density * (masses >= MIN_MASS_MSUN)

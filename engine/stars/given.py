@@ -79,7 +79,7 @@ def curve_columns(table: Table) -> tuple[int, int, int | None] | None:
     top = int(np.nanargmax(mass))
     light = slice(top + 1) if mass[0] < mass[-1] else slice(top, None)  # and so stable
     row = (light.start or 0) + int(np.nanargmin(abs(mass[light] - min(1.4, 0.85 * mass[top]))))
-    tides = table.named(_TIDES_NAME) or [
+    tides = [i for i in table.named(_TIDES_NAME) if np.isfinite(table.columns[i]).any()] or [
         index
         for index in every
         if index not in pairs[0]

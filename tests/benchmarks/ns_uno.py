@@ -30,7 +30,7 @@ def time_inference():
         times = []
         for _ in range(9):
             wall, cpu = time.perf_counter(), time.process_time()
-            network_posterior(shipped_network(), campaign, wanted_ess=0).bands()
+            network_posterior(shipped_network(), campaign, most_draws=2000).bands()
             times.append((time.perf_counter() - wall, time.process_time() - cpu))
         print("{}: {:.0f} ms, {:.0f} ms of CPU".format(name, *1000 * np.min(times, axis=0)))
 
@@ -43,7 +43,7 @@ def compare_encoders(steps):
         recipe = train.RECIPES[name]
         only_gp = replace(recipe.architecture, priors=("gp",), samples=16)
         train.RECIPES[name] = replace(
-            recipe, architecture=only_gp, batch=(128,), eos=50_000, warmup_steps=30
+            recipe, architecture=only_gp, batch=128, eos=(50_000,), warmup_steps=30
         )
         with tempfile.TemporaryDirectory() as folder:
             started = time.process_time()

@@ -17,7 +17,7 @@ from engine.campaign import Campaign
 from engine.core.errors import NoAnswerError
 from engine.inference.smc.refinement import Effort, refine, refined_posterior
 from engine.planning.forecast.run import forecast
-from engine.planning.forecast.trials import QUICK, quantities, widths_and_coverage
+from engine.planning.forecast.trials import quantities, widths_and_coverage
 from engine.planning.gain.expected import expected_gain
 from engine.planning.objectives import BAND, Objective
 from engine.planning.precision import at_precision
@@ -106,7 +106,7 @@ def mergers():
 
 
 def coverage(prior_name="mixture", truths=100):
-    """Eight stars to 20 m each, at the effort that a forecast uses. No truth is in the library."""
+    """Eight stars to 20 m each, refined to 250 effective draws. No truth is in the library."""
     settings, rows, seconds = Campaign(prior=prior_name, min_mmax_msun=2.1), [], []
     unseen = sample_family(find_prior(prior_name).origin.sampler, 4000, 77)
     picks = pick_truths(settings.cuts.weight(unseen), int(truths), np.random.default_rng(0))
@@ -121,7 +121,9 @@ def coverage(prior_name="mixture", truths=100):
         stars = [{"mass_msun": m, "radius_km": r, **errors} for m, r in pairs]
         started = time.process_time()
         with suppress(NoAnswerError):
-            found = refined_posterior(settings.replace(observation=stars), seed=seed, effort=QUICK)
+            found = refined_posterior(
+                settings.replace(observation=stars), seed=seed, effort=Effort(250, 48)
+            )
             values, true = (
                 quantities(aims, found.ensemble, found.rows),
                 quantities(aims, unseen, truth),

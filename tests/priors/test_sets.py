@@ -302,3 +302,11 @@ def test_a_single_curve_is_overlaid_and_ranked_like_its_table(order, tmp_path):
     assert found["curve"].passes_pqcd is None
     assert "curve" in [text.get_text() for text in engine.infer(campaign).plot().legends[0].texts]
     assert CliRunner().invoke(app, ["solve", str(tmp_path / "curve.csv"), "--json"]).exit_code == 0
+
+
+def test_a_bad_cell_of_a_curve_is_named_and_not_skipped(tmp_path):
+    rows = [f"{m:.3f},{r:.3f}" for m, r, _ in engine.solve("SFHo").branches[0].every(0.1)]
+    rows[9] = "1.4,n/a"
+    (tmp_path / "curve.csv").write_text("\n".join(["mass,radius", *rows]))
+    with pytest.raises(engine.InputError, match="line 11"):
+        engine.solve(tmp_path / "curve.csv")

@@ -24,7 +24,7 @@ from engine.inference.smc.refinement import can_refine
 from engine.observations.likelihood import Likelihood
 from engine.planning.forecast import trials as columns
 from engine.planning.forecast.results import Exclusion, Forecast
-from engine.planning.forecast.trials import Trials, quantities, refine_trial, weigh_trials
+from engine.planning.forecast.trials import Trials, quantities, refine_trials, weigh_trials
 from engine.planning.objectives import PAPER_EPS_MEV_FM3, Objective
 from engine.planning.observing import measurements, new_masses, with_masses
 from engine.planning.starting import log_chance_of, starting_posterior
@@ -33,7 +33,7 @@ from engine.stars.single import Solution, solve_eos
 
 MOST_TRUTHS = 20_000
 MOST_TARGETS = 200
-_BLOCK = 100
+_BLOCK, _REFINED_BLOCK = 100, 12
 _FOCUS_WIDENING = 2.0
 _IMPOSSIBLE = -1e6
 
@@ -231,8 +231,9 @@ def _infer(
         )
     left = np.flatnonzero(refined & np.isnan(found[:, columns.ESS]))
     if len(left):
-        items = [trials.take(slice(truth, truth + 1)) for truth in left]
-        found[left] = seeded_map(refine_trial, items, seed, scheduler, between(0.6, 1), cancel)
+        items = [trials.take(left[part]) for part in blocks(len(left), _REFINED_BLOCK)]
+        rows = seeded_map(refine_trials, items, seed, scheduler, between(0.6, 1), cancel)
+        found[left] = np.concatenate(rows)
     report(1, 1)
     return found, refined
 

@@ -32,7 +32,7 @@ WIDTHS, COVERED = slice(5, None, 2), slice(6, None, 2)
 _DRAWS = 16_000
 _COMFORTABLE_ESS = 400
 _MOST_CELLS = 5_000_000
-QUICK = Effort(ess=250, particles=48)
+_QUICK = Effort(ess=200, particles=40, moves=0.5)
 
 
 def quantities(objectives: Sequence[Objective], ensemble: Draws, rows: Ints) -> Floats:
@@ -95,20 +95,31 @@ def weigh_trials(trials: Trials, generator: np.random.Generator, cancel: Cancel)
     return found
 
 
-def refine_trial(trial: Trials, generator: np.random.Generator, cancel: Cancel) -> Floats:
+def refine_trials(trials: Trials, generator: np.random.Generator, cancel: Cancel) -> Floats:
+    """A row for each truth. A refinement this small is quickest on a core of its own."""
+    before = starting_posterior(trials.start, None, cancel).log_evidence
+    seeds = generator.integers(2**31, size=len(trials.own)).tolist()
+
+    def work(truth: int) -> Floats:
+        return _refined(trials.take(slice(truth, truth + 1)), before, seeds[truth], cancel)
+
+    with turn(cancel):
+        return np.array(list(thread_map(work, range(len(seeds)))))
+
+
+def _refined(trial: Trials, start_log_evidence: float, seed: int, cancel: Cancel) -> Floats:
     """The row for a single truth, by sequential Monte Carlo. NaN if the prior cannot fit it.
 
     One that stays short of effective draws still counts: to drop the hard ones would bias the rest.
     """
-    campaign, seed = as_observed(trial.start, trial.measured), int(generator.integers(2**31))
+    campaign = as_observed(trial.start, trial.measured)
     try:
-        with turn(cancel):
-            sample = refine(campaign, None, cancel, seed, QUICK, least_ess=0)
+        sample = refine(campaign, None, cancel, seed, _QUICK, least_ess=0)
     except NoAnswerError:
         return np.full(5 + 2 * len(trial.objectives), np.nan)
     values = quantities(trial.objectives, sample.ensemble, sample.rows)
     log_l = log_likelihoods(sample, trial.measured, cancel)[0]
-    log_mean = sample.log_evidence - starting_posterior(trial.start, None, cancel).log_evidence
+    log_mean = sample.log_evidence - start_log_evidence
     bits = (np.average(log_l, weights=sample.weights) - log_mean) / math.log(2)
     stats = widths_and_coverage(trial.objectives, values, sample.weights, trial.values[0])
     return np.array(

@@ -13,6 +13,7 @@ from functools import cached_property
 import numpy as np
 from scipy.special import ndtr
 
+from engine.campaign.targets import VAGUE_KM
 from engine.core.marginals import Marginals
 from engine.core.tasks import Cancel, Progress, stop_if
 from engine.core.threads import thread_map
@@ -69,12 +70,12 @@ class Outcomes:
         """(sum w L)^2 / sum (w L)^2. Along a straight curve, L^2 is the integral of a Gaussian
         narrower by sqrt(2), over 2 sqrt(pi) times the error across the curve."""
         draw, *_, slope = self._pieces
-        out, whole = np.empty_like(self.density), self.whole
+        out, whole = np.zeros_like(self.density), self.whole
         # A kept draw stands for several of the whole sample, each with its own, smaller weight.
         own = whole.weights[np.searchsorted(whole.rows, self.sample.rows)] / self.sample.weights
         products = (self._weights.astype(float) ** 2 * own)[draw]
         along_mass, along_radius = self._mass_kernel(_ROOT_HALF), self._radius_kernel(_ROOT_HALF)
-        for sigma_km in np.unique(self.sigma_radius_km):
+        for sigma_km in np.unique(self.sigma_radius_km[self.sigma_radius_km < VAGUE_KM]):
             across_km = np.sqrt(float(sigma_km) ** 2 + (slope * self.sigma_mass_msun) ** 2)
             squares = products / (2 * math.sqrt(math.pi) * across_km)
             chosen = self.sigma_radius_km == sigma_km

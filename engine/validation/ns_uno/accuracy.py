@@ -166,7 +166,7 @@ def rebuilding_errors(prior: str, count: int, seed: int) -> Floats:
     """|change| in (R1.4, Mmax) of each prior draw that is rebuilt from its nodes; inf if lost."""
 
     def numbers(batch: Draws) -> Floats:
-        return np.column_stack([batch.at_mass("radius_km", 1.4, least_dense=True), batch.mmax_msun])
+        return np.column_stack([batch.at_mass("radius_km", 1.4, choice=0), batch.mmax_msun])
 
     def compare(batch: Draws) -> Floats:
         log_p = log_p_at_nodes(batch.tables) + 1e-9 * np.arange(len(NODES_FM3))  # tilts a plateau
