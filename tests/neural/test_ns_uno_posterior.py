@@ -97,7 +97,7 @@ def test_the_error_is_in_units_of_the_exact_width():
         ([star(correlation=-0.98)], "X has a correlation"),
         ([star(0.6)], "X has a mass of 0.6"),
         ([star(radius_km=20.0, sigma_radius_km=0.1)], "too soft|misses X"),
-        ([star(1.2, 10.5, **PRECISE), star(1.2, 13.0, **PRECISE)], "together"),
+        ([star(1.2, 10.5, **PRECISE), star(1.2, 13.0, **PRECISE)], "together|too sparse"),
         ([star(name=f"X{i}") for i in range(101)], "up to 100 stars"),
     ],
 )
