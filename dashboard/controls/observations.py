@@ -48,7 +48,7 @@ class _List(html.Html):
 
     def _rows(self, bodies: dict[str, Markup], css: str = "") -> Markup:
         result, colour_of = self._session.result, colours(self._session.campaign)
-        blamed = result.in_tension if result else {}
+        blamed = result.blamed if result else ()
         return html.join(
             _ROW.format(
                 css=css + " blamed" * (name in blamed), name=name, colour=colour_of[name], body=body

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 
 from engine.campaign import Campaign
-from engine.core.errors import ConflictError, EoscopeError, NoAnswerError
+from engine.core.errors import EoscopeError, NoAnswerError
 from engine.core.remembering import remembered
 from engine.core.tasks import Progress
 from engine.draws.weighted import BAND_DRAWS, Band, WeightedDraws
@@ -12,7 +12,6 @@ from engine.inference.exact import exact_posterior
 from engine.inference.influence import HEAVY_PULSARS
 from engine.inference.library import library
 from engine.inference.posterior import Posterior, prior_draws
-from engine.inference.tension import sigma_text
 from engine.priors.prior import PRIORS
 from engine.report.style import CONTOUR_LEVELS
 
@@ -67,14 +66,11 @@ class Result:
     notes: tuple[str, ...] = ()
 
     @property
-    def in_tension(self) -> dict[str, str]:
-        """The observations to blame, each with its tension if that is known."""
+    def blamed(self) -> tuple[str, ...]:
+        """The observations that are in tension, or that leave no answer."""
         if self.posterior:
-            names, sigmas = self.posterior.tension.culprits, self.posterior.tension.sigmas
-        else:
-            names = self.problem.responsible if self.problem else ()
-            sigmas = self.problem.sigmas if isinstance(self.problem, ConflictError) else {}
-        return {name: sigma_text(sigmas[name]) if name in sigmas else "" for name in names}
+            return self.posterior.tension.culprits
+        return self.problem.responsible if self.problem else ()
 
     @property
     def posterior(self) -> Posterior | None:

@@ -120,13 +120,9 @@ def _same(own: Likelihood, known: Likelihood, least_overlap: float) -> bool:
 
 def _overlap(one: GriddedStar, other: GriddedStar) -> float:
     """The Bhattacharyya coefficient, which is 1 for equal densities."""
-    from scipy.interpolate import RegularGridInterpolator  # slow to import
-
-    (median, sigma), mine, theirs = one.heaviest_mass_msun, one.grid, other.grid
+    (median, sigma), mine = one.heaviest_mass_msun, one.grid
     if abs(median - other.heaviest_mass_msun[0]) > sigma:
         return 0.0
-    axes = theirs.mass_msun, theirs.radius_km
-    table = RegularGridInterpolator(axes, theirs.density, bounds_error=False, fill_value=0)
-    there = table((mine.mass_msun[:, None], mine.radius_km))
+    there = other.grid.at(mine.mass_msun[:, None], mine.radius_km)
     roots = np.sqrt((mine.density * there).clip(0))
     return float(np.trapezoid(np.trapezoid(roots, mine.radius_km), mine.mass_msun))

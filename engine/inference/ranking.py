@@ -62,8 +62,7 @@ class Verdict(Displayed):
 
     @property
     def causal(self) -> bool | None:
-        """Inside its stable stars."""
-        return self.solution.acausal_from_mev_fm3 is None if self.solution.eos else None
+        return self.solution.causal
 
     @property
     def passes_pqcd(self) -> bool | None:

@@ -42,3 +42,11 @@ class Grid:
     mass_msun: Floats
     radius_km: Floats
     density: Floats
+
+    def at(self, mass_msun: Floats, radius_km: Floats) -> Floats:
+        """Linear between the nodes, and 0 outside them."""
+        from scipy.interpolate import RegularGridInterpolator  # slow to import
+
+        axes = self.mass_msun, self.radius_km
+        table = RegularGridInterpolator(axes, self.density, bounds_error=False, fill_value=0)
+        return table((mass_msun, radius_km))

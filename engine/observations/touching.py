@@ -7,7 +7,6 @@ peak, and near 1 for a clear miss. Unlike a rank, it says whether a fit is any g
 import math
 
 import numpy as np
-from scipy.interpolate import RegularGridInterpolator
 
 from engine.core.statistics import credible_level
 from engine.core.units import Floats
@@ -28,10 +27,7 @@ def touching_level(likelihood: Likelihood, curves: Curves) -> float:
             return -math.expm1(-(x * x + (y - rho * x) ** 2 / (1 - rho**2)).min() / 2)
         case GriddedStar():
             grid = likelihood.grid
-            density = RegularGridInterpolator(
-                (grid.mass_msun, grid.radius_km), grid.density, bounds_error=False, fill_value=0
-            )
-            return float(credible_level(density(_dense(curves)).max(), grid.density))
+            return float(credible_level(grid.at(*_dense(curves)).max(), grid.density))
         case Merger():
             return float(credible_level(likelihood.peak_along(curves), *likelihood.tabulated))
     return max((touching_level(star, curves) for star in likelihood.components), default=math.nan)

@@ -1,7 +1,7 @@
 """One star that two independent sets of data have measured."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -38,11 +38,7 @@ class SeenTwice(GriddedStar):
 def density_at(star: Likelihood, mass_msun: Floats, radius_km: Floats) -> Floats:
     """What the likelihood of one star integrates along a curve."""
     if isinstance(star, GriddedStar):
-        from scipy.interpolate import RegularGridInterpolator  # slow to import
-
-        axes = (star.grid.mass_msun, star.grid.radius_km)
-        table = RegularGridInterpolator(axes, star.values, bounds_error=False, fill_value=0)
-        return table((mass_msun, radius_km))
+        return replace(star.grid, density=star.values).at(mass_msun, radius_km)
     median, sigma = star.heaviest_mass_msun
     density = _normal(pull := (mass_msun - median) / sigma) / sigma
     if isinstance(star, GaussianStar):

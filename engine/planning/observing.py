@@ -10,9 +10,12 @@ from engine.campaign import Campaign
 from engine.campaign.entries import Own, Star
 from engine.campaign.targets import AnyTarget, MergerTarget, QuantityTarget
 from engine.draws.draws import Draws
+from engine.inference.library import sum_of
+from engine.inference.posterior import Posterior
 from engine.observations.kinds import PulsarMass
 from engine.observations.likelihood import Likelihood, Observation
 from engine.planning.deeper import deeper_look
+from engine.planning.starting import log_chance_of
 from engine.simulation.measuring import Measured, measure
 from engine.simulation.numbers import MeasuredNumber, Named
 
@@ -28,6 +31,14 @@ def present_of(campaign: Campaign, target: AnyTarget) -> Likelihood | None:
 def new_masses(campaign: Campaign, targets: Sequence[AnyTarget]) -> list[tuple[str, PulsarMass]]:
     """The stars that must exist for the targets to be measured."""
     return [(x.name, x.mass) for x in targets if x.mass and not present_of(campaign, x)]
+
+
+def chance_to_exist(sample: Posterior, *targets: AnyTarget) -> float:
+    """That the EoS allows all of those stars."""
+    campaign, draws = sample.campaign, sample.draws
+    logs = (log_chance_of(draws, x, campaign.masses) for _, x in new_masses(campaign, targets))
+    total = sum_of(logs, 0 * sample.weights)
+    return float(np.average(np.exp(total.clip(-100)), weights=sample.weights))
 
 
 def with_masses(campaign: Campaign) -> Campaign:

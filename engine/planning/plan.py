@@ -18,15 +18,9 @@ from engine.planning.gain.expected import (
     MIN_EXISTS,
 )
 from engine.planning.objectives import BAND, Objective
+from engine.planning.observing import chance_to_exist
 from engine.planning.precision import Errors
-from engine.planning.rehearsal import (
-    DRAWS,
-    MORE_DRAWS,
-    WANTED_ESS,
-    Rehearsal,
-    Score,
-    chance_to_exist,
-)
+from engine.planning.rehearsal import DRAWS, MORE_DRAWS, WANTED_ESS, Rehearsal, Score
 from engine.planning.starting import starting_posterior
 
 PLAN_ERRORS = Errors(DEFAULT_SIGMA_MASS_MSUN, 0.25)

@@ -17,7 +17,6 @@ from engine.draws.weighted import MIN_ESS
 from engine.inference.posterior import Posterior
 from engine.planning.objectives import Objective
 from engine.planning.observing import measurements, new_masses
-from engine.planning.starting import log_chance_of
 from engine.planning.updating import log_likelihoods, updated
 
 TRUTHS, DRAWS, MORE_DRAWS, WANTED_ESS = 128, 8000, 40_000, 1000
@@ -36,13 +35,6 @@ class Score:
     @property
     def stated(self) -> tuple[float, float, float]:
         return (self.gain, self.error, self.width) if self.trusted else (math.nan,) * 3
-
-
-def chance_to_exist(sample: Posterior, target: AnyTarget) -> float:
-    for _, mass in new_masses(sample.campaign, [target]):
-        chance = np.exp(log_chance_of(sample.draws, mass, sample.campaign.masses))
-        return min(float(np.dot(sample.weights, chance)), 1.0)
-    return 1.0
 
 
 class _Evenly(np.random.Generator):

@@ -19,16 +19,8 @@ from engine.inference.posterior import Posterior
 from engine.planning.deeper import exposure_so_far_ks
 from engine.planning.gain.expected import MIN_EXISTS
 from engine.planning.objectives import BAND, Objective
-from engine.planning.observing import present_of
-from engine.planning.rehearsal import (
-    DRAWS,
-    MORE_DRAWS,
-    TRUTHS,
-    WANTED_ESS,
-    Rehearsal,
-    Score,
-    chance_to_exist,
-)
+from engine.planning.observing import chance_to_exist, present_of
+from engine.planning.rehearsal import DRAWS, MORE_DRAWS, TRUTHS, WANTED_ESS, Rehearsal, Score
 from engine.planning.starting import starting_posterior
 from engine.priors.families import MIXTURE
 from engine.priors.prior import PRIORS

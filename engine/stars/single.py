@@ -97,6 +97,11 @@ class Solution(Displayed):
         return float(eps[2:-2][acausal][0]) if acausal.any() else None
 
     @property
+    def causal(self) -> bool | None:
+        """Inside its stable stars; None without pressures."""
+        return self.acausal_from_mev_fm3 is None if self.eos else None
+
+    @property
     def notes(self) -> tuple[str, ...]:
         """What a user must know to read this result."""
         return (*(self.eos.notes if self.eos else [_ONLY_STARS]), *self.warnings)
@@ -139,7 +144,7 @@ class Solution(Displayed):
             "heaviest_msun": self.heaviest_msun,
             "r14_km": self.r14_km,
             "lambda14": self.lambda14,
-            "causal": self.acausal_from_mev_fm3 is None if self.eos else None,
+            "causal": self.causal,
             "notes": list(self.notes),
             "branches": [
                 {

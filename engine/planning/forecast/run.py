@@ -18,7 +18,7 @@ from engine.core.units import Floats, Ints
 from engine.draws.draws import Draws, draws_of
 from engine.eos.named import named_eos
 from engine.eos.tables import Eos
-from engine.inference.library import Library, sum_of
+from engine.inference.library import Library
 from engine.inference.posterior import Posterior
 from engine.inference.smc.refinement import can_refine
 from engine.observations.likelihood import Likelihood
@@ -26,8 +26,8 @@ from engine.planning.forecast import trials as columns
 from engine.planning.forecast.results import Exclusion, Forecast
 from engine.planning.forecast.trials import Trials, quantities, refine_trials, weigh_trials
 from engine.planning.objectives import PAPER_EPS_MEV_FM3, Objective
-from engine.planning.observing import measurements, new_masses, with_masses
-from engine.planning.starting import log_chance_of, starting_posterior
+from engine.planning.observing import chance_to_exist, measurements, new_masses, with_masses
+from engine.planning.starting import starting_posterior
 from engine.simulation.measuring import pick_truths
 from engine.stars.single import Solution, solve_eos
 
@@ -101,7 +101,7 @@ def forecast(
         objectives=aims,
         now=widths_now,
         given_masses=tuple(each.width(known) for each in aims),
-        exists=_chance_to_exist(now, campaign),
+        exists=chance_to_exist(now.thinned(16_000, keep_tails=True), *campaign.target),
         widths=found[:, columns.WIDTHS],
         covered=found[:, columns.COVERED],
         information_bits=found[:, columns.INFORMATION],
@@ -174,15 +174,6 @@ def _having(known: Posterior, trait: str | None) -> Posterior:
     if not (has := known.draws.gather(trait)).any():
         raise NoAnswerError(f"No EoS of today's posterior has that: {trait}.")
     return known.reweighted(np.where(has, 0, -np.inf))
-
-
-def _chance_to_exist(now: Posterior, campaign: Campaign) -> float:
-    few = now.thinned(16_000, keep_tails=True)
-    masses = (mass for _, mass in new_masses(campaign, campaign.target))
-    total = sum_of(
-        (log_chance_of(few.draws, x, now.campaign.masses) for x in masses), 0 * few.weights
-    )
-    return float(np.average(np.exp(total.clip(-100)), weights=few.weights))
 
 
 def _truths(
